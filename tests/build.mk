@@ -1,0 +1,29 @@
+PYTEST ?= $(firstword $(shell command -v pytest-3 pytest) pytest)
+pytest = EPTRACE_BUILD=$(abspath $(BUILD)) $(PYTEST) $(PYTEST_FLAGS)
+
+# Each tests/unit/**/test_*.c is a cmocka program; the other files there are shared by all of them.
+UNIT_SOURCES := $(call sources,tests/unit)
+UNIT_MAINS := $(foreach file,$(UNIT_SOURCES),$(if $(filter test_%,$(notdir $(file))),$(file)))
+UNIT_TESTS := $(UNIT_MAINS:%.c=$(BUILD)/%)
+TEST_PRODUCTS += $(UNIT_TESTS)
+
+$(OBJ)/unit-support.a: $(call objects,$(filter-out $(UNIT_MAINS),$(UNIT_SOURCES)))
+	$(call step,AR) rm -f $@ && $(AR) rcs $@ $^
+
+$(UNIT_TESTS): $(BUILD)/%: $(OBJ)/%.o $(OBJ)/unit-support.a $(ARCHIVES)
+	$(link) -lcmocka
+
+.PHONY: test test-programs test-sanitized test-gpu
+.SECONDEXPANSION:
+test-programs: all $$(TEST_PRODUCTS)
+
+test: test-programs test-sanitized ## run the tests; those that need a GPU are skipped without one
+	$(pytest) --ignore tests/nccl_ep tests
+
+test-sanitized: ## run the host tests under ASan and UBSan
+	@$(MAKE) BUILD=$(BUILD)/sanitized SANITIZE=address,undefined NVCC= test-programs
+	EPTRACE_BUILD=$(abspath $(BUILD))/sanitized EPTRACE_SANITIZED=1 $(PYTEST) $(PYTEST_FLAGS) \
+		-m 'not (gpu or nvcc or unsanitized)' tests/unit tests/cli
+
+test-gpu: test-programs ## run the tests that need a GPU
+	$(pytest) --ignore tests/nccl_ep -m gpu tests

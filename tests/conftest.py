@@ -1,0 +1,35 @@
+"""Skips the tests whose hardware or tools are missing, so that they never count as passed."""
+
+import ctypes
+import functools
+import os
+import shutil
+
+import pytest
+from support import RANK_PROGRAM, SANITIZER_EXIT
+
+for variable in ("ASAN_OPTIONS", "UBSAN_OPTIONS"):
+    os.environ.setdefault(variable, f"exitcode={SANITIZER_EXIT}")
+
+
+@functools.cache
+def has_gpu():
+    try:
+        driver = ctypes.CDLL("libcuda.so.1")
+    except OSError:
+        return False
+    return driver.cuInit(0) == 0
+
+
+NEEDS = {
+    "gpu": (has_gpu, "no GPU"),
+    "nvcc": (lambda: shutil.which("nvcc"), "no CUDA toolkit"),
+    "mpi": (lambda: shutil.which("mpirun") and RANK_PROGRAM.exists(), "no Open MPI"),
+    "root": (lambda: os.geteuid() == 0, "not root"),
+}
+
+
+def pytest_runtest_setup(item):
+    for marker, (available, reason) in NEEDS.items():
+        if item.get_closest_marker(marker) and not available():
+            pytest.skip(reason)
