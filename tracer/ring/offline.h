@@ -1,0 +1,28 @@
+/* Rings in plain memory with a clock of the caller's, for simulated ranks and for tests. */
+#ifndef TRACER_RING_OFFLINE_H
+#define TRACER_RING_OFFLINE_H
+
+#include <eptrace/eptrace.h>
+
+struct offline_opts {
+	uint64_t run_id;
+	uint64_t ring_id;
+	uint64_t calls_before; /* the first call gets the number after this */
+	uint32_t group_index;
+	uint32_t frame_count; /* a power of two */
+	uint32_t host_events;
+	const uint64_t *clock_ns; /* read for each host event */
+};
+
+/* Works with every eptrace_ring__ function. Sets no fact but `library`. NULL with errno set. */
+struct eptrace_ring *offline_ring__open(const struct eptrace_ring_opts *ring_opts,
+					const struct offline_opts *opts);
+
+/*
+ * Writes a snapshot into `dir`, which must exist. Takes time_ns, gone_ns, incident, trigger,
+ * process_state and exit_code from `snapshot`. Returns 0 or a negative errno.
+ */
+int offline_ring__save(struct eptrace_ring *ring, const char *dir,
+		       const struct eptrace_snapshot *snapshot);
+
+#endif
