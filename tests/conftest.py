@@ -6,6 +6,7 @@ import os
 import shutil
 
 import pytest
+
 from support import RANK_PROGRAM, SANITIZER_EXIT
 
 for variable in ("ASAN_OPTIONS", "UBSAN_OPTIONS"):

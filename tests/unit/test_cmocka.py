@@ -1,6 +1,7 @@
 """Runs each cmocka program."""
 
 import pytest
+
 from support import BUILD, ROOT, run
 
 SKIPPED = 77
