@@ -1,5 +1,6 @@
 PYTEST ?= $(firstword $(shell command -v pytest-3 pytest) pytest)
 pytest = EPTRACE_BUILD=$(abspath $(BUILD)) $(PYTEST) $(PYTEST_FLAGS)
+TEST_FOLDERS := tests/unit tests/cli tests/gpu
 
 # Each tests/unit/**/test_*.c is a cmocka program; the other files there are shared by all of them.
 UNIT_SOURCES := $(call sources,tests/unit)
@@ -18,7 +19,7 @@ $(UNIT_TESTS): $(BUILD)/%: $(OBJ)/%.o $(OBJ)/unit-support.a $(ARCHIVES)
 test-programs: all $$(TEST_PRODUCTS)
 
 test: test-programs test-sanitized ## run the tests; those that need a GPU are skipped without one
-	$(pytest) --ignore tests/nccl_ep tests
+	$(pytest) $(TEST_FOLDERS)
 
 test-sanitized: ## run the host tests under ASan and UBSan
 	@$(MAKE) BUILD=$(BUILD)/sanitized SANITIZE=address,undefined NVCC= test-programs
@@ -26,4 +27,4 @@ test-sanitized: ## run the host tests under ASan and UBSan
 		-m 'not (gpu or nvcc or unsanitized)' tests/unit tests/cli
 
 test-gpu: test-programs ## run the tests that need a GPU
-	$(pytest) --ignore tests/nccl_ep -m gpu tests
+	$(pytest) -m gpu $(TEST_FOLDERS)

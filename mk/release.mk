@@ -1,0 +1,37 @@
+PREFIX ?= /usr/local
+
+# $(call fill_in,NAME,DESCRIPTION,REQUIRES)
+fill_in = $(call step,GEN) sed 's/@VERSION@/$(VERSION)/; s/@NAME@/$(1)/; s/@DESCRIPTION@/$(2)/; s/@REQUIRES@/$(3)/' $< >$@
+
+PRODUCTS += $(addprefix $(BUILD)/lib/,pkgconfig/eptrace.pc pkgconfig/epref.pc \
+	cmake/eptrace/eptraceConfigVersion.cmake)
+$(eval $(call stage,packaging/eptraceConfig.cmake,packaging,lib/cmake/eptrace))
+
+$(BUILD)/lib/pkgconfig/eptrace.pc: packaging/library.pc.in Makefile
+	$(call fill_in,eptrace,Flight recorder for expert-parallel kernels,)
+$(BUILD)/lib/pkgconfig/epref.pc: packaging/library.pc.in Makefile
+	$(call fill_in,epref,Instrumented reference dispatch and combine,eptrace)
+$(BUILD)/lib/cmake/eptrace/eptraceConfigVersion.cmake: packaging/eptraceConfigVersion.cmake.in Makefile
+	$(fill_in)
+
+.PHONY: install dist deb test-aarch64 test-release
+install: export ROOT = $(DESTDIR)$(PREFIX)
+install: all ## install below PREFIX, and DESTDIR if that is set
+	@packaging/install.sh $(BUILD) "$$ROOT"
+
+DIST := eptrace-$(VERSION)
+dist: ## pack the committed sources into a tarball
+	@mkdir -p $(BUILD)
+	git archive --prefix=$(DIST)/ --output=$(BUILD)/$(DIST).tar.gz HEAD
+
+deb: all ## build a Debian package; needs dpkg-dev
+	rm -rf $(BUILD)/deb
+	packaging/install.sh $(BUILD) $(BUILD)/deb/usr
+	packaging/build-deb.sh $(BUILD)/deb $(VERSION) $(BUILD)
+
+test-aarch64: all ## cross-build for aarch64 and read the recorded dumps under qemu
+	scripts/cross-aarch64.sh $(BUILD)/aarch64
+	$(pytest) tests/release/test_aarch64.py
+
+test-release: all ## install from the tarball, a clone and the Debian package, and use each
+	$(pytest) tests/release/test_install.py

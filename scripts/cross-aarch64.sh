@@ -1,0 +1,29 @@
+#!/bin/bash
+# Usage: cross-aarch64.sh BUILD_FOLDER
+# Cross-builds for aarch64. The Arm libraries are unpacked into the build folder, not installed.
+set -euo pipefail
+
+mkdir -p "$1/apt/partial"
+build=$(realpath "$1")
+sysroot=$build/sysroot
+libraries=$sysroot/usr/lib/aarch64-linux-gnu
+
+if [ ! -d "$sysroot" ]; then
+	arm=(-qq -oAPT::Architecture=arm64 -oAPT::Architectures=arm64 -oDir::State::status=/dev/null
+		"-oDir::State::Lists=$build/apt" "-oDir::Cache=$build/apt" -oAPT::Sandbox::User=root)
+	apt-get "${arm[@]}" update
+	mpi_runtime=$(apt-cache "${arm[@]}" depends libopenmpi-dev | grep -om1 'libopenmpi[0-9][^ ]*')
+	(cd "$build/apt" && apt-get "${arm[@]}" download libsqlite3-{0,dev} libpcre2-{8-0,dev} \
+		zlib1g{,-dev} libzstd{1,-dev} libopenmpi-dev "$mpi_runtime")
+	mkdir -p "$sysroot.new/usr/lib"
+	ln -sfn usr/lib "$sysroot.new/lib"
+	for package in "$build"/apt/*.deb; do
+		dpkg-deb --fsys-tarfile "$package" | tar -x --keep-directory-symlink -C "$sysroot.new"
+	done
+	mv "$sysroot.new" "$sysroot"
+	ln -sf libz.so.1 "$libraries/libz.so"
+fi
+
+make -j"$(nproc)" BUILD="$1" CC=aarch64-linux-gnu-gcc AR=aarch64-linux-gnu-ar \
+	CPPFLAGS="-isystem $sysroot/usr/include" LDFLAGS="-L$libraries -Wl,--allow-shlib-undefined" \
+	MPI_CFLAGS="-isystem $libraries/openmpi/include" MPI_LIBS="-L$libraries/openmpi/lib -lmpi"

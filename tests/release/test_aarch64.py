@@ -1,0 +1,19 @@
+"""The aarch64 build, run by qemu, gives the recorded dumps the verdicts that this machine's does."""
+
+import json
+
+import pytest
+
+from support import BUILD, RECORDED, analyze, run
+
+ARM_BUILD = BUILD / "aarch64"
+QEMU = ["qemu-aarch64", "-L", "/usr/aarch64-linux-gnu"]
+LIBRARIES = ["-E", f"LD_LIBRARY_PATH={ARM_BUILD}/sysroot/usr/lib/aarch64-linux-gnu"]
+
+
+@pytest.mark.parametrize("name", sorted(path.name for path in RECORDED.iterdir() if path.is_dir()))
+def test_same_verdict(name):
+    result = run(*QEMU, *LIBRARIES, ARM_BUILD / "bin/eptrace", "analyze", "--json", RECORDED / name)
+    verdict = json.loads(result.stdout)
+    assert verdict["job"]["events"] > 0
+    assert verdict == analyze(RECORDED / name)
