@@ -7,3 +7,7 @@ $(PROTOCOLS:%=$(OBJ)/lib/protocol/compiled-%.o): $(OBJ)/lib/protocol/compiled-%.
 $(OBJ)/lib/protocol/builtin.o: DEFINES += -DBUILTIN_PROTOCOLS='$(foreach name,$(PROTOCOLS),PROTOCOL($(name)))'
 
 $(eval $(call archive,protocol,$(PROTOCOL_OBJECTS)))
+
+# What a protocol from outside the tree is compiled against.
+PROTOCOL_STAGED := $(filter-out %/builtin.h,$(wildcard lib/protocol/*.h)) lib/protocol/compiled.c
+$(eval $(call stage,$(PROTOCOL_STAGED),lib/protocol,share/eptrace/protocol))

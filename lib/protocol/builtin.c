@@ -17,3 +17,12 @@ const struct protocol *protocol__builtin(const char *name)
 	}
 	return NULL;
 }
+
+const char *protocol__builtin_names(void)
+{
+#undef PROTOCOL
+#define PROTOCOL(name) ", " #name
+	static const char list[] = BUILTIN_PROTOCOLS;
+
+	return list + strlen(", ");
+}

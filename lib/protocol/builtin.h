@@ -7,4 +7,7 @@
 /* Returns NULL if there is none of that name. */
 const struct protocol *protocol__builtin(const char *name);
 
+/* "parity, tagged, epoch" */
+const char *protocol__builtin_names(void);
+
 #endif

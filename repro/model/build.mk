@@ -1,0 +1,1 @@
+$(eval $(call archive,model,$(call objects,$(call sources,repro/model))))
