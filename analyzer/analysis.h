@@ -1,0 +1,40 @@
+/* Evidence in, database out. Reports are made from the database alone: see schema.sql. */
+#ifndef ANALYZER_ANALYSIS_H
+#define ANALYZER_ANALYSIS_H
+
+#include <sqlite3.h>
+#include <stddef.h>
+
+struct analysis;
+
+/*
+ * Reads and judges `paths`: folders, dumps, raw rings, bundles, logs, "-" for standard input, or
+ * one saved database. Returns NULL, having printed why, if nothing in them could be read.
+ */
+struct analysis *analysis__open(char *const *paths, int count);
+
+void analysis__free(struct analysis *analysis);
+
+/* Lives as long as the analysis. Has the SQL functions of common/sql_functions.h. */
+sqlite3 *analysis__db(const struct analysis *analysis);
+
+/* Writes a database that any SQLite program can read. Returns 0, or prints why not. */
+int analysis__save(struct analysis *analysis, const char *path);
+
+/* ---- Step by step, for readers of containers and for evidence that lies in memory ---- */
+
+struct analysis *analysis__new(void);
+
+/* An input that cannot be read becomes a warning. These return 0 or a negative errno. */
+int analysis__add_path(struct analysis *analysis, const char *path);
+
+/* Copies the bytes: into memory at first, and into a temporary file once there are many. */
+int analysis__add_dump(struct analysis *analysis, const char *name, const void *bytes, size_t size);
+
+void analysis__warn(struct analysis *analysis, const char *format, ...)
+	__attribute__((format(printf, 2, 3)));
+
+/* Call once, after the last input. Returns -ENODATA if there is nothing to give a verdict on. */
+int analysis__finish(struct analysis *analysis);
+
+#endif
