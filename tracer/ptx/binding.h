@@ -1,0 +1,30 @@
+/*
+ * How a kernel that `eptrace nvcc` has probed finds its ring.
+ *
+ * A probed module has a constant array of EPTRACE_BINDING_CAPACITY bindings under the name
+ * EPTRACE_BINDINGS_SYMBOL, zero at first. Groups and thread ranks share a module, so each launch
+ * looks for the binding whose key equals one of its own arguments: the `key` of its site file. The
+ * search starts at the front and ends at the first unused entry. A launch that finds none records
+ * nothing and is not counted, so a group is bound in all of its modules or in none.
+ */
+#ifndef TRACER_PTX_BINDING_H
+#define TRACER_PTX_BINDING_H
+
+#include <eptrace/probe.h>
+
+#define EPTRACE_BINDINGS eptrace_bindings_v1
+#define EPTRACE_BINDINGS_SYMBOL "eptrace_bindings_v1"
+#define EPTRACE_BINDING_CAPACITY 64
+
+#define EPTRACE_KEY_UNUSED 0U
+#define EPTRACE_KEY_RELEASED 1U /* free again, but the search goes on past it */
+
+struct eptrace_binding {
+	uint64_t key;
+	struct eptrace_probe probe; /* from eptrace_ring__probe() */
+	uint32_t recorded_lanes;    /* as in the group's regions: 1 is cheapest, 0 records all */
+	uint32_t reserved;
+	uint64_t jitter_seed; /* differs by rank; read only by kernels compiled with jitter */
+};
+
+#endif

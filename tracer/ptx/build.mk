@@ -1,0 +1,1 @@
+$(eval $(call archive,ptx,$(call objects,$(call sources,tracer/ptx))))

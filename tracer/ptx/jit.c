@@ -1,0 +1,147 @@
+#include "tracer/ptx/jit.h"
+
+#include <errno.h>
+#include <stdbool.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#define JIT_COMPILER_VARIABLE "NCCL_EP_JIT_NVCC"
+#define JIT_CACHE_VARIABLE "NCCL_EP_JIT_CACHE_DIR"
+
+static const char *variable(const char *name)
+{
+	const char *value = getenv(name);
+
+	return value && *value ? value : NULL;
+}
+
+static char *join(const char *folder, const char *name)
+{
+	char *path;
+
+	return folder && asprintf(&path, "%s/%s", folder, name) >= 0 ? path : NULL;
+}
+
+/* Takes `path`, and gives it back if it is a program other than the wrapper or a link to it. */
+static char *keep_if_compiler(char *path)
+{
+	char *target = path ? realpath(path, NULL) : NULL;
+	struct stat status;
+	bool usable = target && stat(target, &status) == 0 && S_ISREG(status.st_mode) &&
+		      access(target, X_OK) == 0 &&
+		      strcmp(basename(target), basename(PTX_WRAPPER_PATH)) != 0;
+
+	free(target);
+	if (usable)
+		return path;
+	free(path);
+	return NULL;
+}
+
+static char *find_program(const char *name)
+{
+	if (!name)
+		return NULL;
+	if (strchr(name, '/'))
+		return keep_if_compiler(strdup(name));
+
+	const char *search_path = variable("PATH");
+	char *folders = search_path ? strdup(search_path) : NULL;
+	char *found = NULL;
+
+	for (char *rest = folders; rest && !found;)
+		found = keep_if_compiler(join(strsep(&rest, ":"), name));
+	free(folders);
+	return found;
+}
+
+/* The order is NCCL EP's own, so that tracing does not change the compiler. */
+char *ptx_jit__find_compiler(void)
+{
+	static const char *const programs[] = { PTX_COMPILER_VARIABLE, JIT_COMPILER_VARIABLE,
+						"NVCC" };
+	static const char *const toolkits[] = { "CUDA_HOME", "CUDA_PATH" };
+	char *found = NULL;
+
+	for (size_t i = 0; !found && i < sizeof(programs) / sizeof(*programs); i++)
+		found = find_program(variable(programs[i]));
+	for (size_t i = 0; !found && i < sizeof(toolkits) / sizeof(*toolkits); i++)
+		found = keep_if_compiler(join(variable(toolkits[i]), "bin/nvcc"));
+	return found ? found : find_program("nvcc");
+}
+
+/* Takes `path`, and gives it back if that folder can be written to. */
+static char *keep_if_writable(char *path)
+{
+	if (!path)
+		return NULL;
+	for (char *slash = strchr(path + 1, '/'); slash; slash = strchr(slash + 1, '/')) {
+		*slash = '\0';
+		(void)mkdir(path, 0777);
+		*slash = '/';
+	}
+	if ((mkdir(path, 0777) == 0 || errno == EEXIST) && access(path, W_OK | X_OK) == 0)
+		return path;
+	free(path);
+	return NULL;
+}
+
+/* The job runs the code in this folder, so one that another user put there will not do. */
+static char *private_temporary_folder(void)
+{
+	const char *temporary = variable("TMPDIR");
+	struct stat status;
+	char *path;
+
+	if (asprintf(&path, "%s/eptrace-cache-%u", temporary ? temporary : "/tmp", geteuid()) < 0)
+		return NULL;
+	(void)mkdir(path, 0700);
+	if (lstat(path, &status) == 0 && S_ISDIR(status.st_mode) && status.st_uid == geteuid())
+		return keep_if_writable(path);
+	free(path);
+	errno = EACCES;
+	return NULL;
+}
+
+char *ptx_jit__cache_folder(void)
+{
+	const char *chosen = variable(PTX_CACHE_VARIABLE);
+	char *folder = chosen ? keep_if_writable(strdup(chosen)) : NULL;
+
+	/* Each place has to be writable: a kernel that NCCL EP cannot cache, it cannot run. */
+	if (!folder)
+		folder = keep_if_writable(join(variable(JIT_CACHE_VARIABLE), "eptrace"));
+	if (!folder)
+		folder = keep_if_writable(join(variable("XDG_CACHE_HOME"), "eptrace"));
+	if (!folder)
+		folder = keep_if_writable(join(variable("HOME"), ".cache/eptrace"));
+	if (!folder)
+		folder = private_temporary_folder();
+
+	char *absolute = folder ? realpath(folder, NULL) : NULL;
+
+	free(folder);
+	return absolute;
+}
+
+int ptx_jit__install(const char *wrapper)
+{
+	char *compiler = ptx_jit__find_compiler();
+
+	if (!compiler)
+		return -ENOENT;
+
+	char *cache = access(wrapper, X_OK) == 0 ? ptx_jit__cache_folder() : NULL;
+	bool installed = cache && setenv(PTX_COMPILER_VARIABLE, compiler, 1) == 0 &&
+			 setenv(PTX_CACHE_VARIABLE, cache, 1) == 0 &&
+			 setenv(JIT_CACHE_VARIABLE, cache, 1) == 0 &&
+			 setenv(JIT_COMPILER_VARIABLE, wrapper, 1) == 0;
+	int error = installed ? 0 : -errno;
+
+	free(cache);
+	free(compiler);
+	return error;
+}

@@ -1,0 +1,23 @@
+/* Makes the probing wrapper the JIT compiler of the processes that are started from here on. */
+#ifndef TRACER_PTX_JIT_H
+#define TRACER_PTX_JIT_H
+
+#define PTX_WRAPPER_PATH "libexec/eptrace/eptrace-nvcc" /* below the installed tree */
+
+#define PTX_COMPILER_VARIABLE "EPTRACE_NVCC"   /* the user's compiler */
+#define PTX_CACHE_VARIABLE "EPTRACE_CACHE_DIR" /* holds the probed kernels */
+#define PTX_JITTER_VARIABLE "EPTRACE_JITTER"   /* a seed; if set, delays are compiled in */
+
+/* The user's own nvcc, never the wrapper: a path to free, or NULL if there is none. */
+char *ptx_jit__find_compiler(void);
+
+/* Creates the cache folder if need be. Returns a path to free, or NULL with errno set. */
+char *ptx_jit__cache_folder(void);
+
+/*
+ * Sets this process's environment, given the wrapper's absolute path. Returns 0, or a negative
+ * errno with nothing changed: -ENOENT if there is no compiler, and so nothing to wrap.
+ */
+int ptx_jit__install(const char *wrapper);
+
+#endif
