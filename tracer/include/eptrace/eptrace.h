@@ -2,7 +2,9 @@
  * libeptrace: the host side of an instrumented EP library. Open a ring for each group, describe its
  * signal slots, and announce each call; the kernels record through <eptrace/probe.h>.
  *
- * Tracing never hurts the job: every function accepts a NULL ring and then does nothing.
+ * Tracing never hurts the job: every function accepts a NULL ring and then does nothing. So
+ * does a ring in a forked child. One thread at a time may record a ring's calls, launches, replays
+ * and regions; any thread may use the other functions meanwhile.
  */
 #ifndef EPTRACE_EPTRACE_H
 #define EPTRACE_EPTRACE_H
@@ -52,7 +54,9 @@ EPTRACE_API int eptrace_ring__set_fact(struct eptrace_ring *ring, const char *ke
 				       const char *format, ...)
 	__attribute__((format(printf, 3, 4)));
 
-/** Describes signal slots from the next call on; sets check and first_call. 0 or a negative errno.
+/**
+ * Describes signal slots from the next call on, or from the last one if its launch is still to
+ * come. Sets check and first_call. Returns 0 or a negative errno.
  */
 EPTRACE_API int eptrace_ring__add_region(struct eptrace_ring *ring,
 					 const struct eptrace_region *region);

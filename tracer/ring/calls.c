@@ -1,0 +1,238 @@
+/* Numbers a group's calls as the device will, and records them: eager, captured or replayed. */
+#include "tracer/ring/capture.h"
+#include "tracer/ring/ring.h"
+
+#include <sys/param.h>
+
+static struct pending_send *pending_of(struct eptrace_ring *ring, uint32_t handle)
+{
+	return &ring->pending[handle % RING_PENDING_SENDS];
+}
+
+static uint64_t extend_hash(uint64_t hash, uint8_t op, uint32_t handle)
+{
+	hash = (hash ^ ((uint64_t)handle << 8 | (op + 1U))) * 0x9e3779b97f4a7c15ULL;
+	return hash ^ hash >> 29;
+}
+
+/* Records a CALL that runs now. `calls_back` counts only if it sends nothing. */
+static void run_call(struct eptrace_ring *ring, struct eptrace_host_event *event,
+		     uint32_t calls_back)
+{
+	struct eptrace_call *call = &event->body.call;
+	uint64_t made = ring__calls_made(ring);
+
+	if (call->phases & EPTRACE_SEND) {
+		event->call = ++made;
+		ring->sequence_hash = extend_hash(ring->sequence_hash, call->op, event->handle);
+		*pending_of(ring, event->handle) = (struct pending_send){ made, ++ring->sends };
+	} else {
+		event->call = made - MIN(made, calls_back);
+	}
+	call->sequence_hash = ring->sequence_hash;
+	ring__append(ring, event);
+	eptrace_store(&ring->header->progress.calls_made, made);
+}
+
+static void run_launch(struct eptrace_ring *ring, struct eptrace_host_event *event)
+{
+	struct eptrace_progress *progress = &ring->header->progress;
+	/* Replays that the host was not told of end launches that it never counted. */
+	uint64_t ended = eptrace_load(&progress->launches_ended);
+	uint64_t launch = MAX(progress->launches_enqueued, ended) + 1;
+
+	ring__append(ring, event);
+	eptrace_store(&ring->call_of_launch[launch % RING_RECENT_LAUNCHES], progress->calls_made);
+	eptrace_store(&progress->launches_enqueued, launch);
+}
+
+static void capture_event(struct eptrace_ring *ring, struct eptrace_host_event *event,
+			  uint32_t calls_back)
+{
+	pthread_mutex_lock(&ring->lock);
+
+	struct capture *capture = capture__find(ring->captures, ring->last.capture);
+
+	if (!capture)
+		capture = capture__add(&ring->captures, ring->last.capture, ++ring->capture_count);
+
+	struct captured_step *step = capture ? capture__add_step(capture) : NULL;
+
+	event->graph = ring->last.graph = capture ? capture->graph : 0;
+	if (step)
+		*step = (struct captured_step){ *event, calls_back };
+	pthread_mutex_unlock(&ring->lock);
+	event->flags |= EPTRACE_CAPTURED;
+	ring__append(ring, event);
+}
+
+static uint32_t calls_since(const struct eptrace_ring *ring, const struct pending_send *send,
+			    bool capturing)
+{
+	if (!send->position)
+		return 0;
+	if (capturing || !send->call)
+		return ring->sends - send->position;
+	return ring__calls_made(ring) - send->call;
+}
+
+struct eptrace_probe eptrace_ring__call(struct eptrace_ring *ring, uint32_t handle,
+					const struct eptrace_call *call, uint64_t capture)
+{
+	if (!ring__records(ring))
+		return (struct eptrace_probe){ 0 };
+
+	struct eptrace_host_event event = { .kind = EPTRACE_CALL, .handle = handle };
+	struct pending_send *pending = pending_of(ring, handle);
+	struct eptrace_probe probe = ring->probe;
+
+	probe.phases = call->phases ? call->phases : EPTRACE_BOTH_PHASES;
+	event.body.call = *call;
+	event.body.call.phases = probe.phases;
+	ring->last = (struct last_call){
+		.capture = capture,
+		.hash_before = ring->sequence_hash,
+		.pending_before = *pending,
+		.handle = handle,
+		.sends = probe.phases & EPTRACE_SEND,
+		.open = true,
+	};
+	if (!ring->last.sends)
+		probe.calls_back = calls_since(ring, pending, capture);
+	if (capture) {
+		if (ring->last.sends)
+			pending->position = ++ring->sends;
+		event.body.call.sequence_hash = 0;
+		capture_event(ring, &event, probe.calls_back);
+	} else {
+		run_call(ring, &event, probe.calls_back);
+	}
+	ring->last.number = event.call;
+	probe.serial = (uint32_t)event.serial;
+	return probe;
+}
+
+static struct eptrace_host_event event_of_last_call(const struct eptrace_ring *ring, uint16_t kind)
+{
+	return (struct eptrace_host_event){
+		.kind = kind,
+		.call = ring->last.number,
+		.handle = ring->last.handle,
+		.graph = ring->last.graph,
+	};
+}
+
+void eptrace_ring__launch(struct eptrace_ring *ring, const struct eptrace_launch *launch,
+			  uint16_t flags)
+{
+	if (!ring__records(ring))
+		return;
+
+	struct eptrace_host_event event = event_of_last_call(ring, EPTRACE_LAUNCH);
+
+	event.flags = flags & EPTRACE_INFERRED;
+	if (launch)
+		event.body.launch = *launch;
+	if (ring->last.capture) {
+		capture_event(ring, &event, 0);
+	} else {
+		run_launch(ring, &event);
+		ring->last.launches++;
+	}
+}
+
+static void drop_captured_call(struct eptrace_ring *ring)
+{
+	pthread_mutex_lock(&ring->lock);
+
+	struct capture *capture = capture__find(ring->captures, ring->last.capture);
+
+	if (capture)
+		capture__drop_call(capture);
+	pthread_mutex_unlock(&ring->lock);
+}
+
+void eptrace_ring__call_failed(struct eptrace_ring *ring, int code, const char *api)
+{
+	if (!ring__records(ring) || !ring->last.open)
+		return;
+
+	struct eptrace_host_event event = event_of_last_call(ring, EPTRACE_CALL_FAILED);
+	struct eptrace_progress *progress = &ring->header->progress;
+	struct last_call *last = &ring->last;
+
+	event.flags = last->capture ? EPTRACE_CAPTURED : 0;
+	ring__append_error(ring, &event, code, api);
+	if (last->capture)
+		drop_captured_call(ring);
+	else if (last->sends)
+		eptrace_store(&progress->calls_made, last->number - 1);
+	eptrace_store(&progress->launches_enqueued, progress->launches_enqueued - last->launches);
+	ring->sequence_hash = last->hash_before;
+	ring->sends -= last->sends;
+	*pending_of(ring, last->handle) = last->pending_before;
+	last->open = false;
+}
+
+static uint32_t replay_steps(struct eptrace_ring *ring, const struct capture *capture)
+{
+	uint32_t launches = 0;
+	uint64_t call = 0;
+
+	eptrace_ring__event(ring, &(struct eptrace_host_event){ .kind = EPTRACE_GRAPH_REPLAY,
+								.graph = capture->graph });
+	for (size_t i = 0; i < capture->count; i++) {
+		struct eptrace_host_event event = capture->steps[i].event;
+
+		event.flags |= EPTRACE_REPLAYED;
+		if (event.kind == EPTRACE_CALL) {
+			run_call(ring, &event, capture->steps[i].calls_back);
+			call = event.call;
+		} else {
+			event.call = call;
+			run_launch(ring, &event);
+			launches++;
+		}
+	}
+	return launches;
+}
+
+uint32_t eptrace_ring__replay(struct eptrace_ring *ring, uint64_t capture)
+{
+	if (!ring__records(ring))
+		return 0;
+	pthread_mutex_lock(&ring->lock);
+
+	const struct capture *found = capture__find(ring->captures, capture);
+	uint32_t launches = found ? replay_steps(ring, found) : 0;
+
+	pthread_mutex_unlock(&ring->lock);
+	return launches;
+}
+
+void eptrace_ring__forget_capture(struct eptrace_ring *ring, uint64_t capture)
+{
+	if (!ring__records(ring))
+		return;
+	pthread_mutex_lock(&ring->lock);
+	capture__remove(&ring->captures, capture);
+	pthread_mutex_unlock(&ring->lock);
+}
+
+void eptrace_ring__ended(struct eptrace_ring *ring, uint64_t launches)
+{
+	if (!ring__records(ring))
+		return;
+
+	struct eptrace_progress *progress = &ring->header->progress;
+
+	if (launches <= eptrace_load(&progress->launches_ended))
+		return;
+
+	uint64_t call = eptrace_load(&ring->call_of_launch[launches % RING_RECENT_LAUNCHES]);
+
+	/* Further back than that, the entry already belongs to a later launch. */
+	if (eptrace_load(&progress->launches_enqueued) - launches < RING_RECENT_LAUNCHES - 1)
+		eptrace_store(&progress->last_call, call);
+	eptrace_store(&progress->launches_ended, launches);
+}

@@ -1,0 +1,100 @@
+/*
+ * The part of the CUDA driver API that the tracer uses. It is declared here and loaded at run time,
+ * so that a build without the toolkit traces GPUs as well as any other.
+ */
+#ifndef TRACER_RING_CUDA_DRIVER_H
+#define TRACER_RING_CUDA_DRIVER_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+enum {
+	CUDA_OUT_OF_MEMORY = 2,
+	CUDA_NO_DEVICE = 100,
+	CUDA_CAPTURE_RELAXED = 2,
+	CUDA_STREAM_NON_BLOCKING = 1,
+	CUDA_REGISTER_PORTABLE_AND_MAPPED = 3,
+	CUDA_ALLOCATION_PINNED = 1,
+	CUDA_HANDLE_POSIX_FD = 1,
+	CUDA_LOCATION_DEVICE = 1,
+	CUDA_ACCESS_READ_WRITE = 3,
+	CUDA_UUID_BYTES = 16,
+};
+
+struct cuda_allocation_properties {
+	int type;
+	int handle_types;
+	int location_type;
+	int device;
+	void *unused[2];
+};
+
+struct cuda_access {
+	int location_type;
+	int device;
+	int flags;
+};
+
+/* X(name, the suffix of its symbol, parameters). All return a CUresult. */
+#define CUDA_FUNCTIONS(X)                                                             \
+	X(cuInit, "", (unsigned))                                                     \
+	X(cuDriverGetVersion, "", (int *))                                            \
+	X(cuGetErrorName, "", (int, const char **))                                   \
+	X(cuDeviceGetCount, "", (int *))                                              \
+	X(cuDeviceGetUuid, "_v2", (uint8_t *, int))                                   \
+	X(cuDeviceGetPCIBusId, "", (char *, int, int))                                \
+	X(cuDeviceGetName, "", (char *, int, int))                                    \
+	X(cuDevicePrimaryCtxRetain, "", (void **, int))                               \
+	X(cuCtxGetCurrent, "", (void **))                                             \
+	X(cuCtxSetCurrent, "", (void *))                                              \
+	X(cuCtxGetDevice, "", (int *))                                                \
+	X(cuThreadExchangeStreamCaptureMode, "", (int *))                             \
+	X(cuStreamCreate, "", (void **, unsigned))                                    \
+	X(cuStreamSynchronize, "", (void *))                                          \
+	X(cuStreamDestroy, "_v2", (void *))                                           \
+	X(cuMemAlloc, "_v2", (uint64_t *, size_t))                                    \
+	X(cuMemFree, "_v2", (uint64_t))                                               \
+	X(cuMemHostRegister, "_v2", (void *, size_t, unsigned))                       \
+	X(cuMemHostUnregister, "", (void *))                                          \
+	X(cuMemHostGetDevicePointer, "_v2", (uint64_t *, void *, unsigned))           \
+	X(cuMemcpyDtoHAsync, "_v2", (void *, uint64_t, size_t, void *))               \
+	X(cuMemcpyHtoDAsync, "_v2", (uint64_t, const void *, size_t, void *))         \
+	X(cuMemGetAllocationGranularity, "",                                          \
+	  (size_t *, const struct cuda_allocation_properties *, int))                 \
+	X(cuMemCreate, "",                                                            \
+	  (uint64_t *, size_t, const struct cuda_allocation_properties *, uint64_t))  \
+	X(cuMemExportToShareableHandle, "", (void *, uint64_t, int, uint64_t))        \
+	X(cuMemImportFromShareableHandle, "", (uint64_t *, void *, int))              \
+	X(cuMemAddressReserve, "", (uint64_t *, size_t, size_t, uint64_t, uint64_t))  \
+	X(cuMemAddressFree, "", (uint64_t, size_t))                                   \
+	X(cuMemMap, "", (uint64_t, size_t, size_t, uint64_t, uint64_t))               \
+	X(cuMemUnmap, "", (uint64_t, size_t))                                         \
+	X(cuMemSetAccess, "", (uint64_t, size_t, const struct cuda_access *, size_t)) \
+	X(cuMemRelease, "", (uint64_t))
+
+struct cuda_driver {
+/* NOLINTNEXTLINE(bugprone-macro-parentheses): a declarator */
+#define CUDA_MEMBER(name, suffix, parameters) int(*name) parameters;
+	CUDA_FUNCTIONS(CUDA_MEMBER)
+#undef CUDA_MEMBER
+};
+
+/* NULL if there is no driver. */
+const struct cuda_driver *cuda_driver__load(void);
+
+/* NULL unless the process has loaded the driver by itself. */
+const struct cuda_driver *cuda_driver__if_loaded(void);
+
+/* Maps an allocation for `device` and releases its handle. Returns a CUresult. */
+int cuda_driver__map(const struct cuda_driver *cuda, uint64_t handle, size_t bytes, int device,
+		     uint64_t *address);
+
+void cuda_driver__unmap(const struct cuda_driver *cuda, uint64_t address, size_t bytes);
+
+const char *cuda_error__name(int code);
+
+/* Whether the error is sticky, or tells of broken hardware. */
+bool cuda_error__is_fatal(int code);
+
+#endif

@@ -1,0 +1,82 @@
+/* The writer's side of a ring, wherever its memory lies. */
+#ifndef TRACER_RING_RING_H
+#define TRACER_RING_RING_H
+
+#include <eptrace/eptrace.h>
+
+#include <pthread.h>
+
+enum { RING_PENDING_SENDS = 256, RING_RECENT_LAUNCHES = 1024 };
+
+/* A handle's newest send, which a receive-only call completes. */
+struct pending_send {
+	uint64_t call;
+	uint64_t position; /* among all sends, captured ones included */
+};
+
+/* What is needed to add a launch to the last call, or to take that call back. */
+struct last_call {
+	uint64_t number;
+	uint64_t capture;
+	uint64_t hash_before;
+	struct pending_send pending_before;
+	uint32_t handle;
+	uint32_t graph;
+	uint32_t launches;
+	bool sends;
+	bool open;
+};
+
+struct eptrace_ring {
+	struct eptrace_header *header; /* the start of the ring's bytes */
+	struct eptrace_host_event *host;
+	uint64_t host_capacity;
+	struct eptrace_probe probe;
+	const uint64_t *clock_ns; /* NULL: the real time */
+	bool inherited;		  /* this is a forked child's copy, which records nothing */
+	void (*destroy)(struct eptrace_ring *ring);
+
+	uint64_t sequence_hash;
+	uint64_t sends;
+	struct last_call last;
+	struct pending_send pending[RING_PENDING_SENDS];
+	uint64_t call_of_launch[RING_RECENT_LAUNCHES];
+	uint32_t handle_count;
+
+	pthread_mutex_t lock; /* guards what follows */
+	struct capture *captures;
+	uint32_t capture_count;
+	uint32_t region_count;
+	size_t fact_bytes;
+
+	_Alignas(16) struct eptrace_probe_state cpu_state;
+};
+
+static inline bool ring__records(const struct eptrace_ring *ring)
+{
+	return ring && !ring->inherited;
+}
+
+/* Copies options of any release's size into this release's. 0, -EINVAL or -E2BIG. */
+int ring__read_opts(struct eptrace_ring_opts *opts, const struct eptrace_ring_opts *given);
+
+/* Starts a ring in zeroed `memory`, laid out as `plan` says, with probes for the CPU. */
+void ring__init(struct eptrace_ring *ring, void *memory, const struct eptrace_header *plan,
+		const struct eptrace_ring_opts *opts);
+
+/* Stamps `event` and writes it, leaving its call as it is. */
+void ring__append(struct eptrace_ring *ring, struct eptrace_host_event *event);
+
+void ring__append_error(struct eptrace_ring *ring, struct eptrace_host_event *event, int code,
+			const char *api);
+
+/* Counts in the calls that only the device has seen. */
+static inline uint64_t ring__calls_made(const struct eptrace_ring *ring)
+{
+	uint64_t by_host = eptrace_load(&ring->header->progress.calls_made);
+	uint64_t by_device = eptrace_load(&ring->header->progress.last_call);
+
+	return by_host > by_device ? by_host : by_device;
+}
+
+#endif

@@ -1,0 +1,21 @@
+/* The tracer's messages, which share standard error with the job. */
+#ifndef TRACER_RING_SAY_H
+#define TRACER_RING_SAY_H
+
+#include <stdbool.h>
+
+/* Writes "eptrace: MESSAGE" as one line, with control characters made harmless. */
+void say(const char *format, ...) __attribute__((format(printf, 1, 2)));
+
+/* Once a process, for each place where it stands. */
+#define SAY_ONCE(...)                                                    \
+	do {                                                             \
+		static bool said;                                        \
+		if (!__atomic_exchange_n(&said, true, __ATOMIC_RELAXED)) \
+			say(__VA_ARGS__);                                \
+	} while (0)
+
+/* Replaces what could drive a terminal. Returns `text`. */
+char *say__make_printable(char *text);
+
+#endif

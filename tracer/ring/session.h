@@ -1,0 +1,83 @@
+/*
+ * What a supervisor shares with its ranks: a folder that only their user can enter, which holds
+ * the settings, a socket and the rings.
+ */
+#ifndef TRACER_RING_SESSION_H
+#define TRACER_RING_SESSION_H
+
+#include <limits.h>
+#include <stdbool.h>
+#include <stdint.h>
+#include <sys/types.h>
+#include <sys/un.h>
+
+#define SESSION_VARIABLE "EPTRACE_SESSION"
+#define SESSION_SETTINGS "settings"
+#define SESSION_SOCKET "socket"
+#define SESSION_RING_SUFFIX ".eptrace"
+
+enum { SESSION_VERSION = 1, SESSION_TEXT_BYTES = 256, SESSION_MAX_FDS = 2 };
+
+enum ring_backing { RING_MAPPED, RING_DEVICE };
+
+struct session_settings {
+	uint32_t version;
+	uint32_t backing;
+	uint64_t run_id;
+	uint64_t frame_bytes;
+	uint64_t hang_timeout_ns;
+	uint32_t max_incidents;
+	char out[PATH_MAX];
+	char on_dump[PATH_MAX];
+};
+
+enum session_message_kind {
+	/* From a rank, on a connection of the ring's own. */
+	MESSAGE_RING = 1, /* text: its file; fds: it and its GPU memory; value: bytes of that */
+	MESSAGE_EXITING,  /* value: the status passed to exit() */
+	MESSAGE_COPIED,	  /* value: that of the COPY; error: CUDA's */
+	/* To a rank. */
+	MESSAGE_COPY, /* copy the frames from the GPU into the file; value: a serial number */
+	/* From `eptrace dump`, which may pass the descriptor of a folder to write to. */
+	MESSAGE_DUMP,
+	/* To it. */
+	MESSAGE_DUMPED, /* one for each ring; text: the dump's name; error: an errno */
+	MESSAGE_DONE,
+};
+
+struct session_message {
+	uint32_t kind;
+	int32_t error;
+	uint64_t value;
+	uint8_t gpu_uuid[16];
+	char text[SESSION_TEXT_BYTES];
+};
+
+/* All of these return a negative errno on failure. */
+
+/* Returns the folder's descriptor. -EPERM if it is not this user's alone. */
+int session__open(const char *path);
+
+int session__read_settings(int dir, struct session_settings *settings);
+
+/* The socket's address, short enough however long `path`, the folder's name, is. */
+struct sockaddr_un session__address(int dir, const char *path);
+
+/* Returns a socket to the supervisor, without ever waiting for it. */
+int session__connect(int dir, const char *path);
+
+/* The process at the other end, 0 if it is in another PID namespace. -EPERM if another user's. */
+pid_t session__peer(int socket);
+
+/* Never waits. `fds` may be NULL; it ends early at a negative one. */
+int session__send(int socket, const struct session_message *message,
+		  const int fds[SESSION_MAX_FDS]);
+
+/*
+ * Waits up to `timeout_ms`, or for good if that is -1. Gives -EAGAIN if nothing came, and -EPIPE
+ * once the other end has closed. `fds` may be NULL; what was not sent is -1 in it.
+ */
+int session__receive(int socket, struct session_message *message, int fds[SESSION_MAX_FDS],
+		     int timeout_ms);
+
+#endif

@@ -1,0 +1,148 @@
+#include "tracer/ring/snapshot.h"
+
+#include "tracer/ring/layout.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <inttypes.h>
+#include <limits.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+#include <zlib.h>
+
+enum { BLOCK = EPTRACE_BLOCK_BYTES };
+
+static int write_at(int fd, const void *data, size_t bytes, uint64_t offset)
+{
+	for (size_t done = 0; done < bytes;) {
+		ssize_t written =
+			pwrite(fd, (const char *)data + done, bytes - done, (off_t)(offset + done));
+
+		if (written < 0 && errno != EINTR)
+			return -errno;
+		if (written > 0)
+			done += written;
+	}
+	return 0;
+}
+
+static uint32_t *checksum_blocks(uint32_t *checksums, const void *data, size_t bytes)
+{
+	for (size_t offset = 0; offset < bytes; offset += BLOCK)
+		*checksums++ = crc32(0, (const Bytef *)data + offset, BLOCK);
+	return checksums;
+}
+
+/* Writes all but the first block, and completes snapshot->about. */
+static int write_body(int fd, struct snapshot *snapshot)
+{
+	struct eptrace_snapshot *about = &snapshot->about;
+	const char *sections = (const char *)snapshot->image + BLOCK;
+	uint64_t ring_bytes = snapshot->image->ring_bytes;
+	uint64_t padded_notes = layout__round_up(snapshot->note_bytes, BLOCK);
+	uint64_t end = ring_bytes + padded_notes;
+	uint64_t checksum_bytes = (end / BLOCK - 1) * sizeof(uint32_t);
+	char *tail = calloc(1, padded_notes + checksum_bytes);
+
+	if (!tail)
+		return -ENOMEM;
+
+	uint32_t *checksums = (uint32_t *)(tail + padded_notes);
+
+	if (snapshot->note_bytes)
+		memcpy(tail, snapshot->notes, snapshot->note_bytes);
+	checksum_blocks(checksum_blocks(checksums, sections, ring_bytes - BLOCK), tail,
+			padded_notes);
+	about->notes = (struct eptrace_section){ ring_bytes, snapshot->note_bytes };
+	about->checksums = (struct eptrace_section){ end, checksum_bytes };
+	about->checksums_crc = crc32(0, (const Bytef *)checksums, checksum_bytes);
+
+	int err = write_at(fd, sections, ring_bytes - BLOCK, BLOCK);
+
+	if (!err)
+		err = write_at(fd, tail, padded_notes + checksum_bytes, ring_bytes);
+	free(tail);
+	return err;
+}
+
+static int write_header(int fd, const struct snapshot *snapshot)
+{
+	union {
+		Bytef bytes[BLOCK];
+		struct eptrace_header header;
+	} block = { { 0 } };
+
+	block.header = *snapshot->image;
+	block.header.snapshot = snapshot->about;
+	block.header.snapshot.header_crc = 0;
+	block.header.snapshot.header_crc = crc32(0, block.bytes, BLOCK);
+
+	int err = write_at(fd, &block, BLOCK, 0);
+
+	if (!err && snapshot->durable && fdatasync(fd) != 0 && errno != EINVAL)
+		return -errno;
+	return err;
+}
+
+/* NFS lacks the first way, and object stores behind FUSE lack the second too. */
+static int move_unless_taken(const char *from, const char *to)
+{
+	if (renameat2(AT_FDCWD, from, AT_FDCWD, to, RENAME_NOREPLACE) == 0)
+		return 0;
+	if (errno != EEXIST && link(from, to) == 0) {
+		unlink(from);
+		return 0;
+	}
+	if (errno == EEXIST || access(to, F_OK) == 0)
+		return -EEXIST;
+	return rename(from, to) == 0 ? 0 : -errno;
+}
+
+static int publish(int fd, const char *partial, struct snapshot *snapshot, const char *dir)
+{
+	const struct eptrace_header *ring = snapshot->image;
+	char path[PATH_MAX];
+
+	for (;; snapshot->about.ordinal++) {
+		snprintf(snapshot->name, sizeof(snapshot->name),
+			 "run%08" PRIx32 "-group%" PRIu32 "-rank%" PRIu32 "-%08" PRIx32
+			 "-%03" PRIu32 ".eptrace",
+			 (uint32_t)ring->run_id, ring->group_index, ring->rank,
+			 (uint32_t)ring->ring_id, snapshot->about.ordinal);
+		if (snprintf(path, sizeof(path), "%s/%s", dir, snapshot->name) >= PATH_MAX)
+			return -ENAMETOOLONG;
+		if (access(path, F_OK) == 0)
+			continue;
+
+		int err = write_header(fd, snapshot);
+
+		if (!err)
+			err = move_unless_taken(partial, path);
+		if (err != -EEXIST)
+			return err;
+	}
+}
+
+int snapshot__write(struct snapshot *snapshot, const char *dir)
+{
+	char partial[PATH_MAX];
+
+	if (snprintf(partial, sizeof(partial), "%s/.partial-XXXXXX", dir) >= PATH_MAX)
+		return -ENAMETOOLONG;
+
+	int fd = mkostemp(partial, O_CLOEXEC);
+
+	if (fd < 0)
+		return -errno;
+
+	int err = write_body(fd, snapshot);
+
+	if (!err)
+		err = publish(fd, partial, snapshot, dir);
+	if (err)
+		unlink(partial);
+	close(fd);
+	return err;
+}

@@ -1,0 +1,27 @@
+/* Turns a copy of a ring into a dump file. */
+#ifndef TRACER_RING_SNAPSHOT_H
+#define TRACER_RING_SNAPSHOT_H
+
+#include <eptrace/format.h>
+
+#include <stdbool.h>
+#include <stddef.h>
+
+enum { SNAPSHOT_NAME_BYTES = 96 };
+
+struct snapshot {
+	const struct eptrace_header *image; /* a whole ring that nobody writes to */
+	struct eptrace_snapshot about;	    /* but for its checksums and sections */
+	const char *notes;
+	size_t note_bytes;
+	bool durable;			/* wait until the disk has it */
+	char name[SNAPSHOT_NAME_BYTES]; /* set when it is written */
+};
+
+/*
+ * The file appears whole or not at all, readable by its owner alone. If its name is taken, the
+ * ordinal goes up until one is free. Returns 0 or a negative errno.
+ */
+int snapshot__write(struct snapshot *snapshot, const char *dir);
+
+#endif
