@@ -2,26 +2,16 @@
 #ifndef TRACER_ATTACH_ENVIRONMENT_H
 #define TRACER_ATTACH_ENVIRONMENT_H
 
-#include <stdint.h>
+#include "tracer/attach/layers.h"
 
-enum attach_layer {
-	ATTACH_API = 1,	   /* the preloaded shim */
-	ATTACH_LAUNCH = 2, /* CUPTI callbacks */
-	ATTACH_DEVICE = 4, /* probes in the kernels */
-	ATTACH_ALL_LAYERS = 7,
-};
+#define ATTACH_SHIM_NAME "libeptrace-shim.so"
+#define ATTACH_SHIM_FOLDER "lib/eptrace" /* below the installed tree */
 
 struct attach_options {
-	unsigned layers; /* 0: attach nothing */
-	uint32_t jitter_ns;
-	const char *tree; /* the absolute path of the folder that holds bin/ and lib/ */
+	unsigned layers;    /* 0: attach nothing */
+	const char *jitter; /* the seed of delays at the signal sites, in decimal; NULL: none */
+	const char *tree;   /* the absolute path of the folder that holds bin/ and lib/ */
 };
-
-/*
- * Parses a comma-separated list of api, launch and device (or 1, 2 and 3), "all" or "none". The
- * other layers work through the first, so they imply it. Returns 0 or -EINVAL.
- */
-int attach__parse_layers(const char *text, unsigned *layers);
 
 /*
  * Sets the variables in this process, for the command that it is about to start. The user's own

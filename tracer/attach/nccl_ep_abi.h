@@ -15,6 +15,7 @@
 
 #define NCCL_EP_STRUCT_MAGIC 0xc00fffeeU
 #define NCCL_EP_TENSOR_MAGIC 0xcafecafeU
+#define NCCL_EP_ALLOCATED_TENSOR_MAGIC 0xbeefbeefU /* from ncclEpTensorAlloc() */
 
 /* Starts the initializer of any struct here but a tensor. */
 #define NCCL_EP_HEAD(type) .head = { sizeof(type), NCCL_EP_STRUCT_MAGIC }

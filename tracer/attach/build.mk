@@ -1,0 +1,1 @@
+$(eval $(call archive,attach,$(call objects,$(wildcard tracer/attach/*.c))))
