@@ -60,11 +60,18 @@ EPREF_API int epref_stream__copy(struct epref_stream *stream, void *to, const vo
  */
 EPREF_API int epref_stream__sync(struct epref_stream *stream);
 
+/** As epref_stream__sync(), but returns -EAGAIN instead of waiting. */
+EPREF_API int epref_stream__query(struct epref_stream *stream);
+
 /** The first CUDA error that the stream met, such as 719; 0 if none, and always on `cpu`. */
 EPREF_API int epref_stream__cuda_error(const struct epref_stream *stream);
 
-/** The CUstream, or NULL on `cpu`. */
+/** For kernels of the caller's own: the CUstream, or NULL on `cpu`. */
 EPREF_API void *epref_stream__native(const struct epref_stream *stream);
+
+/** What stands in for such a kernel on `cpu`: enqueues work(a copy of `argument`). */
+EPREF_API int epref_stream__run(struct epref_stream *stream, void (*work)(const void *argument),
+				const void *argument, size_t bytes);
 
 /** Between these two, calls and copies go into a graph and do not run. */
 EPREF_API int epref_stream__begin_capture(struct epref_stream *stream);
