@@ -11,6 +11,7 @@ PROTOCOL_FUNCTION struct protocol_rules protocol__rules(void)
 		.payload_before_signal = true,
 		.poll_before_read = true,
 		.payload_stride_per_group = true,
+		.shared_send_counters = false,
 		.max_count = INT32_MAX - 1,
 		.count_mask = UINT32_MAX,
 		.tag_mask = 0,
@@ -31,7 +32,7 @@ PROTOCOL_FUNCTION void protocol__enqueue(struct protocol_words *group,
 PROTOCOL_FUNCTION struct protocol_plan protocol__plan(const struct protocol_words *device,
 						      const struct protocol_call *call)
 {
-	uint32_t bank = device->word[DEVICE_EPOCH] & 1;
+	uint32_t bank = device->word[DEVICE_EPOCH];
 	bool completes = call->phases == PROTOCOL_RECV;
 	struct protocol_plan plan = {
 		.first_slot = bank * call->ranks,
@@ -50,6 +51,7 @@ PROTOCOL_FUNCTION void protocol__advance(struct protocol_words *device,
 					 const struct protocol_call *call)
 {
 	device->word[DEVICE_SEND_IN_FLIGHT] = call->phases == PROTOCOL_SEND;
+	/* Only its parity matters, and state that repeats lets `verify --loop` finish. */
 	if (call->phases & PROTOCOL_RECV)
-		device->word[DEVICE_EPOCH]++;
+		device->word[DEVICE_EPOCH] = (device->word[DEVICE_EPOCH] + 1) % PROTOCOL_BANKS;
 }

@@ -10,6 +10,7 @@ PROTOCOL_FUNCTION struct protocol_rules protocol__rules(void)
 		.payload_before_signal = true,
 		.poll_before_read = true,
 		.payload_stride_per_group = false,
+		.shared_send_counters = true,
 		.max_count = INT32_MAX - 1,
 		.count_mask = UINT32_MAX,
 		.tag_mask = 0,

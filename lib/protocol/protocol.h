@@ -55,6 +55,7 @@ struct protocol_rules {
 	bool payload_before_signal;
 	bool poll_before_read;
 	bool payload_stride_per_group; /* else each handle sizes the banks by its own shape */
+	bool shared_send_counters;     /* a dispatch spins for ever while another is pending */
 	uint32_t max_count;
 	/* The encoding of a stored signal, for the trace: see struct eptrace_region. */
 	uint32_t count_mask;

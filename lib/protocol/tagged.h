@@ -13,6 +13,7 @@ PROTOCOL_FUNCTION struct protocol_rules protocol__rules(void)
 		.payload_before_signal = true,
 		.poll_before_read = true,
 		.payload_stride_per_group = false,
+		.shared_send_counters = true,
 		.max_count = COUNT_MASK - 1,
 		.count_mask = COUNT_MASK,
 		.tag_mask = ~COUNT_MASK,

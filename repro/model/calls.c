@@ -4,8 +4,26 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+static uint32_t calls_since_send(const struct calls *calls, const struct calls_step *complete)
+{
+	uint32_t made = 0;
+
+	for (uint32_t i = calls->count; i--;) {
+		const struct calls_step *step = &calls->steps[i];
+
+		if (!(step->phases & PROTOCOL_SEND))
+			continue;
+		if (step->handle == complete->handle)
+			break;
+		made += step->graph && step->graph != complete->graph ? step->replays : 1;
+	}
+	return made;
+}
+
 int calls__append(struct calls *calls, struct calls_step step)
 {
+	if (step.phases == PROTOCOL_RECV)
+		step.calls_back = calls_since_send(calls, &step);
 	/* The array is full whenever the count is a power of two. */
 	if ((calls->count & (calls->count - 1)) == 0) {
 		size_t capacity = calls->count ? 2 * (size_t)calls->count : 1;
@@ -40,11 +58,21 @@ static bool ends_graph(const struct calls *calls, const struct calls_step *step)
 	       (step + 1 == calls->steps + calls->count || step[1].graph != step->graph);
 }
 
-static char letter(const struct calls_step *step)
+struct calls_word calls_step__word(const struct calls_step *step)
 {
-	if (step->phases == PROTOCOL_RECV)
-		return 'r';
-	return (step->phases == PROTOCOL_SEND ? "DC" : "dc")[step->op];
+	const char *verbs = step->phases == PROTOCOL_RECV   ? "rr"
+			    : step->phases == PROTOCOL_SEND ? "DC"
+							    : "dc";
+	struct calls_word word = { ";" };
+
+	if (step->barrier)
+		return word;
+	if (step->handle <= 'Z' - 'A')
+		snprintf(word.text, sizeof(word.text), "%c%c", verbs[step->op],
+			 'A' + (int)step->handle);
+	else
+		snprintf(word.text, sizeof(word.text), "%c%u", verbs[step->op], step->handle + 1);
+	return word;
 }
 
 char *calls__text(const struct calls *calls)
@@ -59,10 +87,7 @@ char *calls__text(const struct calls *calls)
 		const struct calls_step *step = &calls->steps[i];
 
 		fprintf(out, "%s%s", i ? " " : "", begins_graph(calls, step) ? "[" : "");
-		if (step->barrier)
-			fputc(';', out);
-		else
-			fprintf(out, "%c%c", letter(step), 'A' + (int)step->handle);
+		fputs(calls_step__word(step).text, out);
 		if (ends_graph(calls, step))
 			fprintf(out, "]%u", step->replays);
 	}
@@ -126,7 +151,7 @@ const struct calls_step *calls_cursor__next(struct calls_cursor *cursor)
 	cursor->begins_replay = begins_graph(cursor->calls, step);
 	cursor->captures = cursor->begins_replay && !cursor->iteration && !cursor->replay;
 	if (step->phases & PROTOCOL_SEND)
-		cursor->pending[step->handle] = ++cursor->calls_made;
-	cursor->call = step->barrier ? cursor->calls_made : cursor->pending[step->handle];
+		cursor->calls_made++;
+	cursor->call = cursor->calls_made - step->calls_back;
 	return step;
 }

@@ -19,12 +19,14 @@
 #define CALLS_MAX_REPLAYS 1000000U
 
 struct calls_step {
-	bool barrier;	  /* `;`, for which the other fields are zero */
-	uint8_t op;	  /* enum protocol_op; an `r` has that of its send */
-	uint8_t phases;	  /* enum protocol_phase */
-	uint32_t handle;  /* A is 0 */
-	uint32_t graph;	  /* counts the sequence's graphs from 1; 0: not in one */
-	uint32_t replays; /* of that graph */
+	bool barrier;	     /* `;`, for which the other fields are zero */
+	uint8_t op;	     /* enum protocol_op; an `r` has that of its send */
+	uint8_t phases;	     /* enum protocol_phase */
+	uint32_t handle;     /* A is 0 */
+	uint32_t graph;	     /* counts the sequence's graphs from 1; 0: not in one */
+	uint32_t replays;    /* of that graph */
+	uint32_t calls_back; /* of an `r`: the calls made since its send; calls__append() sets it */
+	uint32_t repeats; /* a graph that runs again later: the step that was captured, plus one */
 };
 
 /* As written: a graph's steps stand once. Every send is completed, within its graph if any. */
@@ -39,6 +41,12 @@ struct calls {
 int calls__parse(struct calls *calls, const char *text, size_t bytes, struct refusal *refusal);
 int calls__append(struct calls *calls, struct calls_step step);
 void calls__release(struct calls *calls);
+
+/* Such as "dA". Handles past Z, which only real jobs have, are numbers: "d27". */
+struct calls_word {
+	char text[16];
+};
+struct calls_word calls_step__word(const struct calls_step *step);
 
 /* In the notation above. Returns a string to free, or NULL. */
 char *calls__text(const struct calls *calls);
@@ -62,8 +70,6 @@ struct calls_cursor {
 	uint32_t replay;    /* counts from 0 in each iteration */
 	bool begins_replay; /* it is the first step of a graph */
 	bool captures;	    /* and that graph has never run: it is to be captured now */
-
-	uint64_t pending[CALLS_MAX_HANDLES];
 };
 
 /* Returns NULL at the end. */

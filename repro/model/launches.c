@@ -8,15 +8,22 @@ int launches__init(struct launches *launches, const struct job *job)
 	*launches = (struct launches){
 		.job = job,
 		.cursor = { .calls = job->calls, .iters = job->iters },
+		.handles = calloc(job->calls->handles, sizeof(*launches->handles)),
+		.sent_args = calloc(job->calls->handles, sizeof(*launches->sent_args)),
 		.captured = calloc(job->calls->count, sizeof(*launches->captured)),
 	};
-	return launches->captured ? 0 : -ENOMEM;
+	if (launches->handles && launches->sent_args && launches->captured)
+		return 0;
+	launches__release(launches);
+	return -ENOMEM;
 }
 
 void launches__release(struct launches *launches)
 {
+	free(launches->handles);
+	free(launches->sent_args);
 	free(launches->captured);
-	launches->captured = NULL;
+	*launches = (struct launches){ 0 };
 }
 
 static struct protocol_call enqueue(struct launches *launches, const struct calls_step *step)
@@ -40,21 +47,19 @@ bool launches__next(struct launches *launches, struct launch *launch)
 {
 	const struct protocol *protocol = launches->job->protocol;
 	struct calls_cursor *cursor = &launches->cursor;
-	const struct calls_step *step;
+	const struct calls_step *step = calls_cursor__next(cursor);
 
-	do {
-		step = calls_cursor__next(cursor);
-		if (!step)
-			return false;
-	} while (!step->barrier && cursor->call == launches->skipped_call);
-
+	if (!step)
+		return false;
 	*launch = (struct launch){ .step = *step, .number = cursor->call };
-	if (step->barrier)
+	if (step->barrier || cursor->call == launches->skipped_call)
 		return true;
 
 	struct protocol_call *captured = &launches->captured[step - cursor->calls->steps];
 
-	if (!step->graph || (!cursor->iteration && !cursor->replay))
+	if (step->repeats)
+		*captured = launches->captured[step->repeats - 1];
+	else if (!step->graph || (!cursor->iteration && !cursor->replay))
 		*captured = enqueue(launches, step);
 	launch->call = *captured;
 	launch->plan = protocol->plan(&launches->device, &launch->call);

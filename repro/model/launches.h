@@ -19,16 +19,16 @@ struct launches {
 	struct calls_cursor cursor;
 	struct protocol_words group;
 	struct protocol_words device;
-	struct protocol_words handles[CALLS_MAX_HANDLES];
-	struct protocol_words sent_args[CALLS_MAX_HANDLES];
-	struct protocol_call *captured; /* by step */
-	uint64_t skipped_call;		/* the rank leaves this one out; 0: none */
+	struct protocol_words *handles;
+	struct protocol_words *sent_args; /* by handle */
+	struct protocol_call *captured;	  /* by step */
+	uint64_t skipped_call;		  /* the rank leaves this one out; 0: none */
 };
 
 int launches__init(struct launches *launches, const struct job *job);
 void launches__release(struct launches *launches);
 
-/* Returns false at the end. A barrier has only `step` and `number`. */
+/* Returns false at the end. A barrier or a skipped call has only `step` and `number`. */
 bool launches__next(struct launches *launches, struct launch *launch);
 
 #endif
