@@ -1,0 +1,42 @@
+#include "analyzer/report/perfetto.h"
+
+#include "analyzer/common/embed.h"
+#include "analyzer/common/sql.h"
+#include "analyzer/common/text.h"
+#include "analyzer/report/excerpt.h"
+#include "analyzer/report/output_file.h"
+
+#include <errno.h>
+
+EMBED_FILE(tracks_sql, "analyzer/report/sql/perfetto_tracks.sql");
+EMBED_FILE(call_sql, "analyzer/report/sql/perfetto_call.sql");
+
+/* Perfetto's UI holds the whole trace in the memory of one browser tab. */
+#define TRACE_MIB 128
+
+static int write_trace(sqlite3 *db, FILE *out)
+{
+	struct excerpt excerpt = { .db = db, .out = out, .bytes_left = (int64_t)TRACE_MIB << 20 };
+	sqlite3_stmt *verdicts = sql__prepare(db, "SELECT id FROM worst_first");
+
+	excerpt.error = verdicts ? excerpt__prepare(db) : -EIO;
+	fputs("{\"displayTimeUnit\":\"ns\",\"traceEvents\":[\n", out);
+	while (!excerpt.error && !excerpt.cut && sqlite3_step(verdicts) == SQLITE_ROW) {
+		excerpt.verdict = sqlite3_column_int64(verdicts, 0);
+		excerpt__rows(&excerpt, tracks_sql);
+		excerpt__rows_by_call(&excerpt, call_sql);
+	}
+	/* Every row ends in a comma, so one more has to follow. */
+	fputs("{\"ph\":\"M\",\"name\":\"process_name\",\"pid\":1,\"args\":{\"name\":\"eptrace\"}}]}\n",
+	      out);
+	sqlite3_finalize(verdicts);
+	if (excerpt.cut)
+		text__complain("the trace holds the %d MiB of calls nearest to the fault",
+			       TRACE_MIB);
+	return excerpt.error;
+}
+
+int perfetto__write(sqlite3 *db, const char *path)
+{
+	return output_file__write(path, db, write_trace);
+}
