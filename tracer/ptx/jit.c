@@ -11,7 +11,7 @@
 #define JIT_COMPILER_VARIABLE "NCCL_EP_JIT_NVCC"
 #define JIT_CACHE_VARIABLE "NCCL_EP_JIT_CACHE_DIR"
 
-static const char *variable(const char *name)
+const char *ptx_jit__variable(const char *name)
 {
 	const char *value = getenv(name);
 
@@ -48,7 +48,7 @@ static char *find_program(const char *name)
 	if (strchr(name, '/'))
 		return keep_if_compiler(strdup(name));
 
-	const char *search_path = variable("PATH");
+	const char *search_path = ptx_jit__variable("PATH");
 	char *folders = search_path ? strdup(search_path) : NULL;
 	char *found = NULL;
 
@@ -67,9 +67,9 @@ char *ptx_jit__find_compiler(void)
 	char *found = NULL;
 
 	for (size_t i = 0; !found && i < sizeof(programs) / sizeof(*programs); i++)
-		found = find_program(variable(programs[i]));
+		found = find_program(ptx_jit__variable(programs[i]));
 	for (size_t i = 0; !found && i < sizeof(toolkits) / sizeof(*toolkits); i++)
-		found = keep_if_compiler(join(variable(toolkits[i]), "bin/nvcc"));
+		found = keep_if_compiler(join(ptx_jit__variable(toolkits[i]), "bin/nvcc"));
 	return found ? found : find_program("nvcc");
 }
 
@@ -92,7 +92,7 @@ static char *keep_if_writable(char *path)
 /* The job runs the code in this folder, so one that another user put there will not do. */
 static char *private_temporary_folder(void)
 {
-	const char *temporary = variable("TMPDIR");
+	const char *temporary = ptx_jit__variable("TMPDIR");
 	struct stat status;
 	char *path;
 
@@ -108,16 +108,16 @@ static char *private_temporary_folder(void)
 
 char *ptx_jit__cache_folder(void)
 {
-	const char *chosen = variable(PTX_CACHE_VARIABLE);
+	const char *chosen = ptx_jit__variable(PTX_CACHE_VARIABLE);
 	char *folder = chosen ? keep_if_writable(strdup(chosen)) : NULL;
 
 	/* Each place has to be writable: a kernel that NCCL EP cannot cache, it cannot run. */
 	if (!folder)
-		folder = keep_if_writable(join(variable(JIT_CACHE_VARIABLE), "eptrace"));
+		folder = keep_if_writable(join(ptx_jit__variable(JIT_CACHE_VARIABLE), "eptrace"));
 	if (!folder)
-		folder = keep_if_writable(join(variable("XDG_CACHE_HOME"), "eptrace"));
+		folder = keep_if_writable(join(ptx_jit__variable("XDG_CACHE_HOME"), "eptrace"));
 	if (!folder)
-		folder = keep_if_writable(join(variable("HOME"), ".cache/eptrace"));
+		folder = keep_if_writable(join(ptx_jit__variable("HOME"), ".cache/eptrace"));
 	if (!folder)
 		folder = private_temporary_folder();
 

@@ -8,6 +8,9 @@
 #define PTX_CACHE_VARIABLE "EPTRACE_CACHE_DIR" /* holds the probed kernels */
 #define PTX_JITTER_VARIABLE "EPTRACE_JITTER"   /* a seed; if set, delays are compiled in */
 
+/* As getenv(), but a variable that is empty counts as not set. */
+const char *ptx_jit__variable(const char *name);
+
 /* The user's own nvcc, never the wrapper: a path to free, or NULL if there is none. */
 char *ptx_jit__find_compiler(void);
 

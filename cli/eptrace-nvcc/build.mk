@@ -1,0 +1,3 @@
+PRODUCTS += $(BUILD)/libexec/eptrace/eptrace-nvcc
+$(BUILD)/libexec/eptrace/eptrace-nvcc: $(OBJ)/cli/eptrace-nvcc/main.o $(OBJ)/cli.a $(OBJ)/ptx.a
+	$(link)

@@ -1,0 +1,24 @@
+/* `eptrace nvcc` as a program of its own, for tools that take only a compiler's path. */
+#include "cli/install_tree.h"
+#include "tracer/ptx/wrapper.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+int main(int argc, char **argv)
+{
+	char *tree = argc > 0 ? install_tree__path(".") : NULL;
+
+	if (!tree) {
+		perror("eptrace nvcc: cannot find its own files");
+		return EXIT_FAILURE;
+	}
+
+	int status = strcmp(basename(argv[0]), PTX_CICC_NAME) == 0 ?
+			     ptx_wrapper__run_as_cicc(tree, argv) :
+			     ptx_wrapper__run_as_nvcc(tree, argv);
+
+	free(tree);
+	return status;
+}

@@ -1,0 +1,251 @@
+#include "tracer/ptx/plan.h"
+
+#include "tracer/ptx/operands.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+
+/* The probes of each kind of site, as probes.cuh names them. */
+static const struct {
+	enum { PLAIN, STORE, POLL, DETOUR } shape;
+	const char *before;
+	const char *after;
+} probes[SITE_KIND_COUNT] = {
+	[SITE_CLEANED] = { PLAIN, NULL, "cleaned" },
+	[SITE_SENT] = { STORE, "before_signal", "sent" },
+	[SITE_NETWORK_SENT] = { DETOUR, "before_network", "network_sent" },
+	[SITE_GOT] = { POLL, NULL, "got" },
+	[SITE_NETWORK_GOT] = { POLL, NULL, "network_got" },
+	[SITE_ARRIVE] = { STORE, "before_signal", "arrived" },
+	[SITE_PASS] = { POLL, NULL, "passed" },
+	[SITE_READ] = { PLAIN, "stamp", "read_begun" },
+	[SITE_TIMEOUT] = { PLAIN, "timed_out", NULL },
+	[SITE_MASK] = { PLAIN, "masked", NULL },
+	[SITE_END] = { PLAIN, NULL, "end" },
+};
+
+/* One kernel while its sites are being placed. */
+struct planner {
+	struct ptx_plan *plan;
+	const struct site_block *block;
+	struct ptx_kernel kernel;
+	FILE *setup; /* what is written here goes into the next insertion */
+	char *setup_text;
+	size_t setup_length;
+	bool out_of_memory;
+};
+
+static void insert(struct planner *planner, const char *at, const char *probe)
+{
+	struct ptx_plan *plan = planner->plan;
+	struct ptx_insertion *insertion = APPEND(plan->insertions, plan->insertion_count);
+
+	if (!insertion || fflush(planner->setup) != 0) {
+		planner->out_of_memory = true;
+		return;
+	}
+	*insertion = (struct ptx_insertion){
+		.at = at,
+		.order = plan->insertion_count,
+		.setup = strndup(planner->setup_text, planner->setup_length),
+		.probe = probe,
+		.block = planner->block,
+		.entry = planner->kernel.entry,
+	};
+	planner->out_of_memory |= !insertion->setup;
+	rewind(planner->setup);
+}
+
+/* Returns what is unexpected about the instruction, or NULL. */
+static const char *place(struct planner *planner, enum site_kind kind, size_t index)
+{
+	const struct ptx_kernel *kernel = &planner->kernel;
+	const struct ptx_statement *statement = &kernel->statements[index];
+	const char *before = statement->outer.start;
+	const char *after = statement->outer.end;
+	const char *problem = NULL;
+	struct ptx_detour detour = { index, index };
+	size_t comparison = index;
+
+	if (statement->guard.start)
+		return "it is predicated";
+	if (probes[kind].shape == STORE) {
+		problem = ptx_operands__of_store(statement, planner->setup);
+	} else if (probes[kind].shape == POLL) {
+		problem = ptx_operands__of_load(statement, planner->setup);
+	} else if (probes[kind].shape == DETOUR) {
+		problem = ptx_operands__of_detour(kernel, index, &detour, planner->setup);
+		before = kernel->statements[detour.branch].outer.start;
+		after = kernel->statements[detour.join].outer.end;
+	}
+	insert(planner, before, probes[kind].before);
+	if (!problem && probes[kind].shape == POLL) {
+		problem = ptx_operands__of_test(kernel, index, &comparison, planner->setup);
+		after = kernel->statements[comparison].outer.start;
+	}
+	insert(planner, after, probes[kind].after);
+	return problem;
+}
+
+/* Moves each mark on to the first instructions with that opcode that can run after it. */
+static int move_marks(const struct ptx_kernel *kernel, bool *marks, struct span opcode)
+{
+	size_t count = kernel->statement_count;
+	bool *stops = calloc(count + 1, sizeof(*stops));
+	bool *moved = calloc(count + 1, sizeof(*moved));
+	int result = stops && moved ? 0 : -ENOMEM;
+
+	for (size_t i = 0; result == 0 && i < count; i++)
+		stops[i] = span__matches(kernel->statements[i].opcode, opcode);
+	for (size_t from = 0; result == 0 && from < count; from++) {
+		bool *reached = marks[from] ? ptx_kernel__reachable(kernel, from, stops) : NULL;
+
+		if (marks[from] && !reached)
+			result = -ENOMEM;
+		for (size_t i = 0; reached && i < count; i++)
+			moved[i] |= reached[i] && stops[i];
+		free(reached);
+	}
+	if (result == 0)
+		memcpy(marks, moved, count * sizeof(*marks));
+	free(moved);
+	free(stops);
+	return result;
+}
+
+static int place_site(struct planner *planner, const struct site *site, struct ptx_error *error)
+{
+	const struct ptx_kernel *kernel = &planner->kernel;
+	bool *marks = calloc(kernel->statement_count + 1, sizeof(*marks));
+	const char *problem = NULL;
+	size_t found = 0;
+
+	if (!marks)
+		return -ENOMEM;
+	for (size_t i = 0; i < kernel->statement_count; i++)
+		marks[i] = span__matches(kernel->statements[i].opcode, site->opcode) &&
+			   ptx_kernel__inlined_through(kernel, i, site->path);
+
+	int result = span__length(site->then) ? move_marks(kernel, marks, site->then) : 0;
+
+	for (size_t i = 0; result == 0 && !problem && i < kernel->statement_count; i++) {
+		if (marks[i])
+			problem = place(planner, site->kind, i);
+		found += marks[i];
+	}
+	free(marks);
+	if (result == 0 && (problem || !found))
+		return ptx_error__set(error, "site `%s` (%.*s in %.*s) of kernel %.*s: %s",
+				      site_kind_names[site->kind], SPAN(site->opcode),
+				      SPAN(site->path), SPAN(kernel->entry->name),
+				      problem ? problem : "there is no such instruction");
+	return result;
+}
+
+static int place_ends(struct planner *planner, struct ptx_error *error)
+{
+	const struct ptx_kernel *kernel = &planner->kernel;
+
+	for (size_t i = 0; i < kernel->statement_count; i++) {
+		const struct ptx_statement *statement = &kernel->statements[i];
+
+		if (!ptx_statement__is(statement, "ret") && !ptx_statement__is(statement, "exit"))
+			continue;
+		if (statement->guard.start)
+			return ptx_error__set(error, "kernel %.*s has a predicated return",
+					      SPAN(kernel->entry->name));
+		insert(planner, statement->text.start, "leave");
+	}
+	return 0;
+}
+
+static int place_all(struct planner *planner, struct ptx_error *error)
+{
+	const struct site_block *block = planner->block;
+	const struct ptx_kernel *kernel = &planner->kernel;
+	int result = 0;
+
+	if (!kernel->statement_count)
+		return ptx_error__set(error, "kernel %.*s is empty", SPAN(kernel->entry->name));
+	(void)fputs(PTX_SITE_REGISTERS, planner->setup);
+	insert(planner, kernel->statements[0].outer.start, "declare");
+	insert(planner, kernel->statements[0].outer.start, "enter");
+	for (size_t i = 0; result == 0 && i < block->site_count; i++)
+		result = place_site(planner, &block->sites[i], error);
+	if (result == 0 && !site_block__has(block, SITE_END))
+		result = place_ends(planner, error);
+	return planner->out_of_memory ? -ENOMEM : result;
+}
+
+static int plan_kernel(struct planner planner, const struct ptx_module *module,
+		       const struct ptx_entry *entry, struct ptx_error *error)
+{
+	int result = ptx_kernel__parse(&planner.kernel, module, entry);
+
+	planner.setup = open_memstream(&planner.setup_text, &planner.setup_length);
+	if (result == 0)
+		result = planner.setup ? place_all(&planner, error) : -ENOMEM;
+	if (planner.setup)
+		(void)fclose(planner.setup);
+	free(planner.setup_text);
+	ptx_kernel__free(&planner.kernel);
+	planner.plan->kernel_count++;
+	return result;
+}
+
+/* Builds of a library may share a kernel's name: the first block that fits it counts. */
+static int plan_entry(struct ptx_plan *plan, const struct ptx_module *module,
+		      const struct ptx_entry *entry, const struct site_files *files,
+		      struct ptx_error *error)
+{
+	int result = 0;
+
+	for (size_t i = 0; i < files->block_count; i++) {
+		const struct site_block *block = &files->blocks[i];
+
+		if (!block->is_kernel || !span__matches(entry->name, block->name))
+			continue;
+		if (!block->argument_bytes || block->argument_bytes == entry->argument_bytes)
+			return plan_kernel((struct planner){ .plan = plan, .block = block }, module,
+					   entry, error);
+		result = ptx_error__set(error, "the arguments have %zu bytes, not %zu, in kernel %.*s",
+					entry->argument_bytes, block->argument_bytes,
+					SPAN(entry->name));
+	}
+	return result;
+}
+
+static int compare_insertions(const void *left, const void *right)
+{
+	const struct ptx_insertion *a = left;
+	const struct ptx_insertion *b = right;
+
+	if (a->at != b->at)
+		return a->at < b->at ? -1 : 1;
+	return (a->order > b->order) - (a->order < b->order);
+}
+
+int ptx_plan__make(struct ptx_plan *plan, const struct ptx_module *module,
+		   const struct site_files *files, struct ptx_error *error)
+{
+	int result = 0;
+
+	*plan = (struct ptx_plan){ 0 };
+	for (size_t i = 0; result == 0 && i < module->entry_count; i++)
+		result = plan_entry(plan, module, &module->entries[i], files, error);
+	if (result == 0 && plan->kernel_count && span__find(module->target, "debug"))
+		return ptx_error__set(error, "a build with -G cannot be probed");
+	if (result == 0 && plan->insertion_count)
+		qsort(plan->insertions, plan->insertion_count, sizeof(*plan->insertions),
+		      compare_insertions);
+	return result;
+}
+
+void ptx_plan__free(struct ptx_plan *plan)
+{
+	for (size_t i = 0; i < plan->insertion_count; i++)
+		free(plan->insertions[i].setup);
+	free(plan->insertions);
+	*plan = (struct ptx_plan){ 0 };
+}

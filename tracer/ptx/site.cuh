@@ -1,0 +1,109 @@
+/* What the `let` lines of a site file may use, and the values of those that it leaves out. */
+#ifndef TRACER_PTX_SITE_CUH
+#define TRACER_PTX_SITE_CUH
+
+#include <eptrace/format.h>
+
+#include <initializer_list>
+
+#define METHOD __device__ __forceinline__
+#define PROBE static METHOD
+
+/* The wrapper gives the eptrace_ names in these instructions their meaning in the probed kernel. */
+#define arg32(index, offset) eptrace::argument32<index, offset>()
+#define arg64(index, offset) eptrace::argument64<index, offset>()
+
+namespace eptrace
+{
+
+template <int Index, int Offset> PROBE uint32_t argument32()
+{
+	uint32_t value;
+
+	asm("ld.param.u32 %0, [eptrace_argument_%1+%2];" : "=r"(value) : "n"(Index), "n"(Offset));
+	return value;
+}
+
+template <int Index, int Offset> PROBE uint64_t argument64()
+{
+	uint64_t value;
+
+	asm("ld.param.u64 %0, [eptrace_argument_%1+%2];" : "=l"(value) : "n"(Index), "n"(Offset));
+	return value;
+}
+
+PROBE uint64_t site_address()
+{
+	uint64_t value;
+
+	asm("mov.b64 %0, %%eptrace_address;" : "=l"(value));
+	return value;
+}
+
+PROBE uint32_t site_word()
+{
+	uint32_t value;
+
+	asm("mov.b32 %0, %%eptrace_word;" : "=r"(value));
+	return value;
+}
+
+PROBE uint32_t site_compared()
+{
+	uint32_t value;
+
+	asm("mov.b32 %0, %%eptrace_compared;" : "=r"(value));
+	return value;
+}
+
+PROBE void set_stamp(uint64_t time_ns)
+{
+	asm volatile("mov.b64 %%eptrace_stamp, %0;" ::"l"(time_ns));
+}
+
+PROBE uint64_t get_stamp()
+{
+	uint64_t value;
+
+	asm("mov.b64 %0, %%eptrace_stamp;" : "=l"(value));
+	return value;
+}
+
+/* Gives a `let` its type. */
+template <class Value> __device__ Value by_value(Value value);
+
+/* The compiler drops whatever a probe does not use. */
+struct site_defaults {
+	const uint32_t thread;
+	const uint32_t warp = thread / 32;
+	const uint32_t threads = blockDim.x;
+	const uint32_t block = blockIdx.x;
+	const uint32_t blocks = gridDim.x;
+	const uint64_t address = site_address();
+	const uint32_t word = site_word();
+	const uint32_t compared = site_compared();
+
+	const uint32_t phases = EPTRACE_BOTH_PHASES;
+	const uint32_t lane = 0;
+	const bool has_peer = false;
+	const uint32_t peer = 0;
+	const uint32_t lane_of_peer = 0;
+	const uint64_t polled_bank = 0;
+	const uint64_t cleaned_bank = 0;
+	const uint32_t first_id = 0;
+	const uint32_t helper = 0;
+	const bool closes = block == 0 && thread == 0;
+
+	METHOD explicit site_defaults(uint32_t index = threadIdx.x) : thread(index)
+	{
+	}
+
+	PROBE uint32_t load32(uint64_t global_address)
+	{
+		return *static_cast<const uint32_t *>(__cvta_global_to_generic(global_address));
+	}
+};
+
+} /* namespace eptrace */
+
+#endif

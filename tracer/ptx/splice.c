@@ -1,0 +1,141 @@
+#include "tracer/ptx/splice.h"
+
+#include <string.h>
+
+#define PROBE_NAME "eptrace_%td_%s"
+
+static void write_site_struct(const struct site_block *block, ptrdiff_t number, FILE *out)
+{
+	(void)fprintf(out,
+		      "struct site_%td : eptrace::site_defaults {\n"
+		      "\tusing site_defaults::site_defaults;\n"
+		      "\tstatic constexpr eptrace_op op = %s;\n"
+		      "\tstatic constexpr bool first_thread_only = %d;\n"
+		      "\tstatic constexpr bool has_end_site = %d;\n",
+		      number, block->is_combine ? "EPTRACE_COMBINE" : "EPTRACE_DISPATCH",
+		      block->first_thread_only, site_block__has(block, SITE_END));
+	for (size_t i = 0; i < block->value_count; i++) {
+		const struct site_value *value = &block->values[i];
+
+		(void)fprintf(out, "\tconst decltype(eptrace::by_value(%.*s)) %.*s = %.*s;\n",
+			      SPAN(value->expression), SPAN(value->name), SPAN(value->expression));
+	}
+	(void)fputs("};\n", out);
+}
+
+/* Whether an earlier insertion has the same block and, if it is asked for, the same probe. */
+static bool seen_before(const struct ptx_plan *plan, const struct ptx_insertion *insertion,
+			const char *probe)
+{
+	for (const struct ptx_insertion *other = plan->insertions; other < insertion; other++)
+		if (other->block == insertion->block &&
+		    (!probe || (other->probe && strcmp(other->probe, probe) == 0)))
+			return true;
+	return false;
+}
+
+void ptx_splice__write_source(const struct ptx_plan *plan, const struct site_files *files,
+			      FILE *out)
+{
+	for (size_t i = 0; i < plan->insertion_count; i++) {
+		const struct ptx_insertion *insertion = &plan->insertions[i];
+		ptrdiff_t number = insertion->block - files->blocks;
+
+		if (!seen_before(plan, insertion, NULL))
+			write_site_struct(insertion->block, number, out);
+		if (insertion->probe && !seen_before(plan, insertion, insertion->probe))
+			(void)fprintf(out,
+				      "extern \"C\" __global__ void " PROBE_NAME
+				      "() { eptrace::%s<site_%td>(); }\n",
+				      number, insertion->probe, insertion->probe, number);
+	}
+}
+
+/* Labels and strings get names that the module cannot have, and arguments those that it has. */
+static void write_line(struct span line, struct span kernel_name, FILE *out)
+{
+	static const char argument[] = "eptrace_argument_";
+
+	while (line.start < line.end) {
+		if (span__starts_with(line, argument)) {
+			(void)fprintf(out, "%.*s_param_", SPAN(kernel_name));
+			line.start += strlen(argument);
+		} else if (span__starts_with(line, "$L__") || span__starts_with(line, "$str")) {
+			(void)fputs("$eptrace_", out);
+			line.start++;
+		} else {
+			(void)fputc(*line.start++, out);
+		}
+	}
+	(void)fputc('\n', out);
+}
+
+/* The probes' variables are weak, so that object files that are linked together share them. */
+static void write_declarations(struct span declarations, FILE *out)
+{
+	while (span__length(declarations)) {
+		struct span line = span__take_until(&declarations, '\n');
+
+		if (span__starts_with(line, ".visible"))
+			span__take_word(&line);
+		if (span__find(line, " eptrace_") && span__starts_with(line, "."))
+			(void)fputs(".weak ", out);
+		write_line(line, span__of(""), out);
+	}
+}
+
+/* In braces, the probe's registers hide the kernel's of the same names. */
+static void write_body(struct span body, struct span kernel_name, bool in_braces, FILE *out)
+{
+	(void)fputs(in_braces ? "\t{\n" : "", out);
+	while (span__length(body)) {
+		struct span line = span__take_until(&body, '\n');
+		struct span statement = span__trim(line);
+
+		if (span__is(statement, "ret;"))
+			(void)fputs(in_braces ? "\tbra.uni $eptrace_done;\n" : "", out);
+		else if (span__length(statement) && !span__starts_with(statement, ".loc\t"))
+			write_line(line, kernel_name, out);
+	}
+	(void)fputs(in_braces ? "$eptrace_done:\n\t}\n" : "", out);
+}
+
+static int write_probe(const struct ptx_insertion *insertion, ptrdiff_t number,
+		       const struct ptx_module *probes, FILE *out, struct ptx_error *error)
+{
+	char name[64];
+
+	(void)snprintf(name, sizeof(name), PROBE_NAME, number, insertion->probe);
+	for (size_t i = 0; i < probes->entry_count; i++) {
+		if (span__is(probes->entries[i].name, name)) {
+			(void)fprintf(out, "\t// eptrace probe: %s\n", insertion->probe);
+			write_body(probes->entries[i].body, insertion->entry->name,
+				   strcmp(insertion->probe, "declare") != 0, out);
+			return 0;
+		}
+	}
+	return ptx_error__set(error, "the compiled probes lack %s", name);
+}
+
+int ptx_splice__write_module(const struct ptx_plan *plan, const struct site_files *files,
+			     const struct ptx_module *module, const struct ptx_module *probes,
+			     FILE *out, struct ptx_error *error)
+{
+	const char *copied = module->declarations.start;
+	int result = 0;
+
+	(void)fwrite(module->text.start, 1, (size_t)(copied - module->text.start), out);
+	write_declarations(probes->declarations, out);
+	for (size_t i = 0; result == 0 && i < plan->insertion_count; i++) {
+		const struct ptx_insertion *insertion = &plan->insertions[i];
+
+		(void)fwrite(copied, 1, (size_t)(insertion->at - copied), out);
+		copied = insertion->at;
+		(void)fprintf(out, "\n%s", insertion->setup);
+		if (insertion->probe)
+			result = write_probe(insertion, insertion->block - files->blocks, probes, out,
+					     error);
+	}
+	(void)fwrite(copied, 1, (size_t)(module->text.end - copied), out);
+	return result;
+}

@@ -1,0 +1,117 @@
+#include "tracer/ptx/system.h"
+
+#include <dirent.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <spawn.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#define MAX_FILE_BYTES (1L << 30)
+
+struct ptx_path ptx_path__join(const char *folder, const char *name)
+{
+	struct ptx_path path;
+
+	if (snprintf(path.text, sizeof(path.text), "%s/%s", folder, name) >= PATH_MAX)
+		path.text[0] = '\0';
+	return path;
+}
+
+static int read_stream(struct ptx_file *file, FILE *stream)
+{
+	struct stat status;
+
+	if (fstat(fileno(stream), &status) != 0)
+		return -errno;
+	if (status.st_size > MAX_FILE_BYTES)
+		return -EFBIG;
+	file->bytes = malloc((size_t)status.st_size + 1);
+	if (!file->bytes)
+		return -ENOMEM;
+
+	size_t length = fread(file->bytes, 1, (size_t)status.st_size, stream);
+
+	file->bytes[length] = '\0';
+	file->text = (struct span){ file->bytes, file->bytes + length };
+	return ferror(stream) ? -EIO : 0;
+}
+
+int ptx_file__read(struct ptx_file *file, const char *path, struct ptx_error *error)
+{
+	FILE *stream = fopen(path, "rbe");
+
+	*file = (struct ptx_file){ 0 };
+
+	int result = stream ? read_stream(file, stream) : -errno;
+
+	if (stream)
+		(void)fclose(stream);
+	if (result < 0)
+		ptx_error__set(error, "cannot read %s: %s", path, strerror(-result));
+	return result;
+}
+
+void ptx_file__copy_to(const char *path, int descriptor)
+{
+	struct ptx_error ignored;
+	struct ptx_file file;
+
+	if (ptx_file__read(&file, path, &ignored) == 0) {
+		while (span__length(file.text)) {
+			ssize_t written =
+				write(descriptor, file.text.start, span__length(file.text));
+
+			if (written <= 0)
+				break;
+			file.text.start += written;
+		}
+	}
+	free(file.bytes);
+}
+
+void ptx_folder__remove(const char *path)
+{
+	DIR *folder = opendir(path);
+
+	if (!folder)
+		return;
+	for (struct dirent *entry = readdir(folder); entry; entry = readdir(folder))
+		(void)unlinkat(dirfd(folder), entry->d_name, 0);
+	closedir(folder);
+	(void)rmdir(path);
+}
+
+static int redirect(posix_spawn_file_actions_t *actions, int descriptor, const char *path)
+{
+	return path ? posix_spawn_file_actions_addopen(actions, descriptor, path,
+						       O_WRONLY | O_CREAT | O_APPEND, 0600) :
+		      0;
+}
+
+int ptx_process__run(char *const *argv, const char *output_path, const char *error_path)
+{
+	posix_spawn_file_actions_t actions;
+	int failure = posix_spawn_file_actions_init(&actions);
+	pid_t child = 0;
+	int status;
+
+	if (failure)
+		return -failure;
+	failure = redirect(&actions, STDOUT_FILENO, output_path);
+	if (!failure)
+		failure = redirect(&actions, STDERR_FILENO, error_path);
+	if (!failure)
+		failure = posix_spawn(&child, argv[0], &actions, NULL, argv, environ);
+	posix_spawn_file_actions_destroy(&actions);
+	if (failure)
+		return -failure;
+	while (waitpid(child, &status, 0) < 0)
+		if (errno != EINTR)
+			return -errno;
+	return WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status);
+}

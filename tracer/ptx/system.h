@@ -1,0 +1,36 @@
+/* Files and child processes, as the compiler wrapper needs them. */
+#ifndef TRACER_PTX_SYSTEM_H
+#define TRACER_PTX_SYSTEM_H
+
+#include "tracer/ptx/text.h"
+
+#include <limits.h>
+
+struct ptx_file {
+	char *bytes; /* to free; a NUL follows them */
+	struct span text;
+};
+
+struct ptx_path {
+	char text[PATH_MAX];
+};
+
+/* A path that is too long becomes an empty one, which cannot be opened. */
+struct ptx_path ptx_path__join(const char *folder, const char *name);
+
+/* Returns 0 or a negative errno. */
+int ptx_file__read(struct ptx_file *file, const char *path, struct ptx_error *error);
+
+/* Copies a file, if it exists, to a descriptor. */
+void ptx_file__copy_to(const char *path, int descriptor);
+
+/* Removes a folder and the files in it. */
+void ptx_folder__remove(const char *path);
+
+/*
+ * Runs a program to its end, with its output in these files or, for NULL, where ours goes. Returns
+ * its exit status, 128 plus the signal that ended it, or a negative errno.
+ */
+int ptx_process__run(char *const *argv, const char *output_path, const char *error_path);
+
+#endif
