@@ -15,9 +15,9 @@ int main(int argc, char **argv)
 		return EXIT_FAILURE;
 	}
 
-	int status = strcmp(basename(argv[0]), PTX_CICC_NAME) == 0 ?
-			     ptx_wrapper__run_as_cicc(tree, argv) :
-			     ptx_wrapper__run_as_nvcc(tree, argv);
+	int status = strcmp(basename(argv[0]), PTX_CICC_NAME) == 0
+			     ? ptx_wrapper__run_as_cicc(tree, argv)
+			     : ptx_wrapper__run_as_nvcc(tree, argv);
 
 	free(tree);
 	return status;

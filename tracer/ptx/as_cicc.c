@@ -75,7 +75,9 @@ static int compile_probes(struct rewrite *rewrite)
 		getenv(PTX_COMPILER_VARIABLE), "--ptx", architecture, "-std=c++17",
 		"-allow-unsupported-compiler", kit->jitter ? "-DEPTRACE_JITTER" : "-UEPTRACE_JITTER",
 		"-I", kit->include_folder.text, "-I", kit->probes_folder.text,
-		"-include", kit->probes.text, source.text, "-o", output.text, NULL,
+		"-include", kit->probes.text, source.text, "-o", output.text,
+		/* Spares them the check by ptxas, which they pass only inside a kernel. */
+		"-Xptxas=--version", NULL,
 	};
 	/* clang-format on */
 
@@ -84,8 +86,8 @@ static int compile_probes(struct rewrite *rewrite)
 
 	int result = ptx_file__read(&rewrite->probes_file, output.text, &rewrite->error);
 
-	return result < 0 ? result :
-			    ptx_module__parse(&rewrite->probes, rewrite->probes_file.text,
+	return result < 0 ? result
+			  : ptx_module__parse(&rewrite->probes, rewrite->probes_file.text,
 					      &rewrite->error);
 }
 
@@ -111,7 +113,8 @@ static int probe_file(struct rewrite *rewrite, const char *tree, const char *pat
 	if (result == 0)
 		result = ptx_module__parse(&rewrite->module, rewrite->file.text, error);
 	if (result == 0)
-		result = ptx_plan__make(&rewrite->plan, &rewrite->module, &rewrite->kit.sites, error);
+		result = ptx_plan__make(&rewrite->plan, &rewrite->module, &rewrite->kit.sites,
+					error);
 	if (result < 0 || !rewrite->plan.kernel_count)
 		return result;
 	result = compile_probes(rewrite);
@@ -167,8 +170,8 @@ int ptx_wrapper__run_as_cicc(const char *tree, char **argv)
 	if (status != 0)
 		return EXIT_FAILURE;
 
-	int result = path ? probe_file(&rewrite, tree, path) :
-			    ptx_error__set(&rewrite.error,
+	int result = path ? probe_file(&rewrite, tree, path)
+			  : ptx_error__set(&rewrite.error,
 					   "link-time optimisation leaves no PTX to probe");
 
 	answer(&rewrite, result);

@@ -28,11 +28,22 @@ static void note_signal(int number)
 	stop_signal = number;
 }
 
+/* As in "-Xptxas -v", where -v is not nvcc's. */
+static bool forwards_next(const char *argument)
+{
+	return !strchr(argument, '=') &&
+	       (span__matches(span__of(argument), span__of("-X*")) ||
+		span__matches(span__of(argument), span__of("--*-options")));
+}
+
 static bool has_option(char **argv, const char *short_name, const char *long_name)
 {
-	for (argv++; *argv; argv++)
+	for (argv++; *argv; argv++) {
 		if (strcmp(*argv, short_name) == 0 || strcmp(*argv, long_name) == 0)
 			return true;
+		if (forwards_next(*argv) && argv[1])
+			argv++;
+	}
 	return false;
 }
 
@@ -266,7 +277,8 @@ int ptx_wrapper__run_as_nvcc(const char *tree, char **argv)
 	char *own_name = argv[0];
 
 	if (!compiler) {
-		(void)fputs(PREFIX "found no nvcc; name one in " PTX_COMPILER_VARIABLE "\n", stderr);
+		(void)fputs(PREFIX "found no nvcc; name one in " PTX_COMPILER_VARIABLE "\n",
+			    stderr);
 		return EXIT_NOT_FOUND;
 	}
 	/* A job that ignores its children would hide their exit status from us. */

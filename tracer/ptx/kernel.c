@@ -81,10 +81,11 @@ int ptx_kernel__parse(struct ptx_kernel *kernel, const struct ptx_module *module
 			if (depth == 0 || --depth > 0)
 				continue;
 			for (size_t i = first_in_scope; i < kernel->statement_count; i++)
-				kernel->statements[i].outer = (struct span){ scope_start, rest.start };
+				kernel->statements[i].outer =
+					(struct span){ scope_start, rest.start };
 		} else {
-			result = *rest.start == '.' ? read_directive(kernel, &rest) :
-						      read_statement(kernel, &rest);
+			result = *rest.start == '.' ? read_directive(kernel, &rest)
+						    : read_statement(kernel, &rest);
 		}
 	}
 	return result;
@@ -118,7 +119,6 @@ static struct span plain_name(struct span symbol)
 	}
 }
 
-
 static struct span comma_field(struct span list, size_t index)
 {
 	while (index-- > 0)
@@ -135,38 +135,51 @@ static struct span location_value(struct span location, size_t index)
 	return field;
 }
 
-/* The call that a location was inlined at is the latest one with that position. */
-static size_t caller_location(const struct ptx_kernel *kernel, size_t location)
+/*
+ * The latest location before `end` that has this position and says where it was inlined. A callee
+ * refers to its call only by position, and nvcc often leaves out the rest of a repeated location.
+ */
+static size_t find_inlined(const struct ptx_kernel *kernel, size_t end, struct span position)
 {
-	struct span position = location_value(kernel->locations[location], 2);
-
-	while (location-- > 0)
-		if (span__equals(comma_field(kernel->locations[location], 0), position))
-			return location;
+	while (end-- > 0)
+		if (span__equals(comma_field(kernel->locations[end], 0), position) &&
+		    span__length(location_value(kernel->locations[end], 1)))
+			return end;
 	return PTX_NONE;
+}
+
+static bool prepend_name(const char *buffer, char **path, struct span symbol)
+{
+	struct span name = plain_name(symbol);
+
+	if (span__length(name) >= (size_t)(*path - buffer))
+		return false;
+	*path -= span__length(name) + 1;
+	**path = '/';
+	memcpy(*path + 1, name.start, span__length(name));
+	return true;
 }
 
 bool ptx_kernel__inlined_through(const struct ptx_kernel *kernel, size_t statement,
 				 struct span pattern)
 {
-	char path[MAX_PATH_BYTES];
-	size_t start = sizeof(path);
-	size_t location = kernel->statements[statement].location;
+	char buffer[MAX_PATH_BYTES];
+	char *path = buffer + sizeof(buffer);
+	size_t index = kernel->statements[statement].location;
 
-	while (location != PTX_NONE) {
-		struct span label = location_value(kernel->locations[location], 1);
-		bool inlined = span__length(label) > 0;
-		struct span name = plain_name(inlined ? ptx_module__string(kernel->module, label) :
-							kernel->entry->name);
+	if (index != PTX_NONE)
+		index = find_inlined(kernel, index + 1, comma_field(kernel->locations[index], 0));
+	while (index != PTX_NONE) {
+		struct span location = kernel->locations[index];
+		struct span symbol =
+			ptx_module__string(kernel->module, location_value(location, 1));
 
-		if (span__length(name) >= start)
+		if (!prepend_name(buffer, &path, symbol))
 			return false;
-		start -= span__length(name);
-		memcpy(path + start, name.start, span__length(name));
-		path[--start] = '/';
-		location = inlined ? caller_location(kernel, location) : PTX_NONE;
+		index = find_inlined(kernel, index, location_value(location, 2));
 	}
-	return span__matches((struct span){ path + start, path + sizeof(path) }, pattern);
+	return prepend_name(buffer, &path, kernel->entry->name) &&
+	       span__matches((struct span){ path, buffer + sizeof(buffer) }, pattern);
 }
 
 /* Inline assembly repeats its labels, each time in braces of its own. */

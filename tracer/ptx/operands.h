@@ -1,4 +1,5 @@
-/* Hands the operands of a site's instructions to its probe, in the registers that site.cuh reads. */
+/* Hands the operands of a site's instructions to its probe, in the registers that site.cuh reads.
+ */
 #ifndef TRACER_PTX_OPERANDS_H
 #define TRACER_PTX_OPERANDS_H
 
@@ -6,7 +7,7 @@
 
 #include <stdio.h>
 
-#define PTX_SITE_REGISTERS                                   \
+#define PTX_SITE_REGISTERS                                \
 	"\t.reg .b64 %eptrace_address, %eptrace_stamp;\n" \
 	"\t.reg .b32 %eptrace_word, %eptrace_compared;\n"
 

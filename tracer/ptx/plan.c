@@ -209,9 +209,9 @@ static int plan_entry(struct ptx_plan *plan, const struct ptx_module *module,
 		if (!block->argument_bytes || block->argument_bytes == entry->argument_bytes)
 			return plan_kernel((struct planner){ .plan = plan, .block = block }, module,
 					   entry, error);
-		result = ptx_error__set(error, "the arguments have %zu bytes, not %zu, in kernel %.*s",
-					entry->argument_bytes, block->argument_bytes,
-					SPAN(entry->name));
+		result = ptx_error__set(
+			error, "the arguments have %zu bytes, not %zu, in kernel %.*s",
+			entry->argument_bytes, block->argument_bytes, SPAN(entry->name));
 	}
 	return result;
 }

@@ -6,9 +6,9 @@
 #include "tracer/ptx/sites.h"
 
 struct ptx_insertion {
-	const char *at; /* in the module's text */
-	size_t order;	/* keeps those at one place as they were added */
-	char *setup;	/* instructions that hand the site's operands to the probe, or NULL */
+	const char *at;	   /* in the module's text */
+	size_t order;	   /* keeps those at one place as they were added */
+	char *setup;	   /* instructions that hand the site's operands to the probe, or NULL */
 	const char *probe; /* a function of probes.cuh, or NULL */
 	const struct site_block *block;
 	const struct ptx_entry *entry;

@@ -54,9 +54,9 @@ template <class Site> PROBE volatile context_of<Site> &block_context()
 	uint64_t address;
 
 	asm("mov.u64 %0, eptrace_context;" : "=l"(address));
-	return *static_cast<context_of<Site> *>(Site::first_thread_only ?
-							__cvta_local_to_generic(address) :
-							__cvta_shared_to_generic(address));
+	return *static_cast<context_of<Site> *>(Site::first_thread_only
+							? __cvta_local_to_generic(address)
+							: __cvta_shared_to_generic(address));
 }
 
 /* What a probe knows of the place where it runs. */
@@ -130,8 +130,8 @@ template <class Site> struct recorder {
 
 	METHOD void put_end(bool ended) const
 	{
-		uint32_t cell = site.phases & EPTRACE_SEND ? EPTRACE_CELL_END :
-							     EPTRACE_CELL_RECV_END;
+		uint32_t cell =
+			site.phases & EPTRACE_SEND ? EPTRACE_CELL_END : EPTRACE_CELL_RECV_END;
 		uint8_t kind = Site::op == EPTRACE_DISPATCH ? EPTRACE_DISP_END : EPTRACE_COMB_END;
 		const eptrace_record unwritten = {};
 
@@ -296,10 +296,10 @@ template <class Site> PROBE void before_signal()
 	stamp<Site>();
 }
 
-template <class Site> constexpr uint8_t sent_kind =
-	Site::op == EPTRACE_DISPATCH ? EPTRACE_CNT_SENT : EPTRACE_FLAG_SENT;
-template <class Site> constexpr uint8_t got_kind =
-	Site::op == EPTRACE_DISPATCH ? EPTRACE_CNT_GOT : EPTRACE_FLAG_GOT;
+template <class Site>
+constexpr uint8_t sent_kind = Site::op == EPTRACE_DISPATCH ? EPTRACE_CNT_SENT : EPTRACE_FLAG_SENT;
+template <class Site>
+constexpr uint8_t got_kind = Site::op == EPTRACE_DISPATCH ? EPTRACE_CNT_GOT : EPTRACE_FLAG_GOT;
 
 template <class Site> PROBE void record_store(uint8_t kind)
 {

@@ -133,8 +133,8 @@ int ptx_splice__write_module(const struct ptx_plan *plan, const struct site_file
 		copied = insertion->at;
 		(void)fprintf(out, "\n%s", insertion->setup);
 		if (insertion->probe)
-			result = write_probe(insertion, insertion->block - files->blocks, probes, out,
-					     error);
+			result = write_probe(insertion, insertion->block - files->blocks, probes,
+					     out, error);
 	}
 	(void)fwrite(copied, 1, (size_t)(module->text.end - copied), out);
 	return result;

@@ -89,8 +89,8 @@ void ptx_folder__remove(const char *path)
 static int redirect(posix_spawn_file_actions_t *actions, int descriptor, const char *path)
 {
 	return path ? posix_spawn_file_actions_addopen(actions, descriptor, path,
-						       O_WRONLY | O_CREAT | O_APPEND, 0600) :
-		      0;
+						       O_WRONLY | O_CREAT | O_APPEND, 0600)
+		    : 0;
 }
 
 int ptx_process__run(char *const *argv, const char *output_path, const char *error_path)

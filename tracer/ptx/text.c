@@ -72,8 +72,8 @@ const char *span__find(struct span span, const char *string)
 struct span span__take_until(struct span *rest, char separator)
 {
 	struct span taken = *rest;
-	const char *found = rest->start ? memchr(rest->start, separator, span__length(*rest)) :
-					  NULL;
+	const char *found =
+		rest->start ? memchr(rest->start, separator, span__length(*rest)) : NULL;
 
 	taken.end = found ? found : rest->end;
 	rest->start = found ? found + 1 : rest->end;
