@@ -137,8 +137,8 @@ static_assert(sizeof(struct nccl_ep_dispatch_config) == 20, "API version 1");
  * X(name, parameters) for each function. All return an ncclResult_t. A `stream` is a CUstream, and
  * a `const void *config` may be NULL. Names are the library's, for dlsym().
  */
-#define NCCL_EP_FUNCTIONS(X)                                                                       \
-	X(ncclEpGetVersion, (int *version))                                                        \
+#define NCCL_EP_FUNCTIONS(X) X(ncclEpGetVersion, (int *version)) NCCL_EP_WRAPPED_FUNCTIONS(X)
+#define NCCL_EP_WRAPPED_FUNCTIONS(X)                                                               \
 	X(ncclEpCreateGroup, (struct nccl_ep_group * *group, struct nccl_comm * comm,              \
 			      const struct nccl_ep_group_config *config))                          \
 	X(ncclEpGroupDestroy, (struct nccl_ep_group * group))                                      \

@@ -1,0 +1,28 @@
+#include "tracer/attach/python_package.h"
+
+#include <dirent.h>
+#include <stdio.h>
+#include <string.h>
+
+const char *const python_frameworks[] = { "tensorrt_llm", "vllm", "megatron", NULL };
+
+/* A package leaves a folder NAME-VERSION.dist-info beside its own. */
+bool python_package__version(const char *site, const char *name, char *version, size_t size)
+{
+	DIR *folder = opendir(site);
+	size_t length = strlen(name);
+	bool found = false;
+
+	if (!folder)
+		return false;
+	for (struct dirent *entry = readdir(folder); entry && !found; entry = readdir(folder)) {
+		const char *suffix = strstr(entry->d_name, ".dist-info");
+		const char *start = entry->d_name + length + 1;
+
+		found = suffix && !strncmp(entry->d_name, name, length) && start[-1] == '-';
+		if (found)
+			snprintf(version, size, "%.*s", (int)(suffix - start), start);
+	}
+	closedir(folder);
+	return found;
+}

@@ -1,0 +1,129 @@
+#include "tracer/attach/shim/communicator.h"
+
+#include "tracer/attach/shim/loader.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdbool.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#define COMM_MAGIC 0x0280028002800280ULL /* the first and the last word of an ncclComm */
+#define PROPERTIES_MAGIC 0xcafebeefU
+
+enum {
+	MAX_COMM_BYTES = 8 << 20,
+	FIRST_VERSION_WITH_TEAMS = 22904,
+	NEWEST_KNOWN_VERSION = 23007,
+};
+
+struct properties {
+	size_t size;
+	uint32_t magic;
+	uint32_t version;
+	int32_t rank;
+	int32_t rank_count;
+	int32_t cuda_device;
+	int32_t nvml_device;
+	uint8_t features[4];
+	uint32_t gin_type;
+	int32_t team_count;
+	uint32_t more[3];
+};
+
+/* How the hash and its neighbours lie in an ncclComm. */
+struct comm_identity {
+	uint64_t hash;
+	int32_t rank;
+	int32_t rank_count;
+	int32_t cuda_device;
+};
+
+static int ask(const char *name, const struct nccl_comm *comm, int *answer)
+{
+	int (*function)(const struct nccl_comm *, int *) = loader__find(name);
+
+	return function ? function(comm, answer) : -ENOSYS;
+}
+
+/* Reads through the kernel, since the struct's size is unknown and its end may not be mapped. */
+static size_t copy_comm(uint64_t *words, const struct nccl_comm *comm)
+{
+	int fd = open("/proc/self/mem", O_RDONLY | O_CLOEXEC);
+
+	if (fd < 0)
+		return 0;
+
+	ssize_t bytes = pread(fd, words, MAX_COMM_BYTES, (off_t)(uintptr_t)comm);
+
+	close(fd);
+	return bytes > 0 ? (size_t)bytes / sizeof(*words) : 0;
+}
+
+/* Neither a pointer, a count nor a pair of small numbers. */
+static bool looks_random(uint64_t word)
+{
+	return __builtin_popcountll(word) >= 12 && __builtin_popcountll(word) <= 52;
+}
+
+/*
+ * NCCL derives a hash for each communicator from its unique id, but offers it only to plugins. Its
+ * offset changes with every release, while its neighbours do not: a second random word comes before
+ * it, and the rank, size and device come after it.
+ */
+static uint64_t find_hash(const struct nccl_comm *comm, struct comm_identity wanted)
+{
+	uint64_t *words = malloc(MAX_COMM_BYTES);
+	size_t count = words ? copy_comm(words, comm) : 0;
+	uint64_t hash = 0;
+
+	for (size_t i = 1; !hash && i + 3 <= count && words[0] == COMM_MAGIC; i++) {
+		if (words[i] == COMM_MAGIC)
+			break;
+		if (looks_random(words[i - 1]) && looks_random(words[i]) &&
+		    !memcmp(&words[i + 1], &wanted.rank, 3 * sizeof(int32_t)))
+			hash = words[i];
+	}
+	free(words);
+	return hash;
+}
+
+static void query_network(struct communicator *communicator, const struct nccl_comm *comm)
+{
+	static const char *const gin_types[] = { "none", NULL, "proxy", "gdaki", "gpi" };
+	int (*query)(const struct nccl_comm *, struct properties *) =
+		loader__find("ncclCommQueryProperties");
+	int version = communicator->nccl_version;
+	struct properties properties = {
+		.size = sizeof(properties),
+		.magic = PROPERTIES_MAGIC,
+		.version =
+			(uint32_t)(version < NEWEST_KNOWN_VERSION ? version : NEWEST_KNOWN_VERSION),
+	};
+
+	if (!query || version < FIRST_VERSION_WITH_TEAMS || query(comm, &properties))
+		return;
+	communicator->team_count = (uint32_t)properties.team_count;
+	if (properties.gin_type < sizeof(gin_types) / sizeof(gin_types[0]))
+		communicator->gin_type = gin_types[properties.gin_type];
+}
+
+int communicator__describe(struct communicator *communicator, const struct nccl_comm *comm)
+{
+	int (*get_version)(int *) = loader__find("ncclGetVersion");
+	struct comm_identity identity = { 0 };
+
+	*communicator = (struct communicator){ 0 };
+	if (ask("ncclCommUserRank", comm, &identity.rank) ||
+	    ask("ncclCommCount", comm, &identity.rank_count))
+		return -ENOSYS;
+	communicator->rank = (uint32_t)identity.rank;
+	communicator->rank_count = (uint32_t)identity.rank_count;
+	if (get_version)
+		get_version(&communicator->nccl_version);
+	if (!ask("ncclCommCuDevice", comm, &identity.cuda_device))
+		communicator->hash = find_hash(comm, identity);
+	query_network(communicator, comm);
+	return 0;
+}
