@@ -24,7 +24,7 @@ static void print_commands(FILE *out)
 	fputs("\n'eptrace COMMAND --help' describes one of them.\n", out);
 }
 
-static const struct command *find_command(const char *name)
+static const struct command *find(const char *name)
 {
 	for (const struct command *const *command = commands; *command; command++) {
 		if (strcmp((*command)->name, name) == 0)
@@ -49,7 +49,7 @@ static int print_version(void)
 	return 0;
 }
 
-static int run_command(const struct command *command, int argc, char **argv)
+static int invoke(const struct command *command, int argc, char **argv)
 {
 	static char program[64];
 	int ours = command->foreign_arguments && argc > 2 ? 1 : argc;
@@ -80,11 +80,11 @@ static int run(int argc, char **argv)
 		return 0;
 	}
 
-	const struct command *command = find_command(argv[1]);
+	const struct command *command = find(argv[1]);
 
 	if (!command)
 		return arguments__usage_error("unknown command '%s'", argv[1]);
-	return run_command(command, argc - 1, argv + 1);
+	return invoke(command, argc - 1, argv + 1);
 }
 
 int main(int argc, char **argv)
