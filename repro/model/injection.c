@@ -89,27 +89,41 @@ int injection__parse(struct injection *injection, const char *text, struct refus
 struct neighbours {
 	struct launch before, call, after;
 	bool barrier_follows; /* between `call` and `after` */
+	bool differs_later;   /* another op or handle follows `call`, with no barrier between */
 };
+
+static void note_later_launch(struct neighbours *found, const struct launch *launch)
+{
+	const struct calls_step *step = &found->call.step;
+
+	if (!found->after.number)
+		found->after = *launch;
+	if (launch->step.op != step->op || launch->step.handle != step->handle)
+		found->differs_later = true;
+}
 
 static int find_neighbours(const struct job *job, uint64_t number, struct neighbours *found)
 {
+	uint64_t last = number + SEARCHED_CALLS;
 	struct launches launches;
 	struct launch launch;
 
 	*found = (struct neighbours){ 0 };
 	if (launches__init(&launches, job))
 		return -ENOMEM;
-	while (!found->after.number && launches__next(&launches, &launch)) {
-		if (launch.step.barrier && launch.number == number)
-			found->barrier_follows = true;
+	while (launches__next(&launches, &launch) && launch.number <= last) {
+		if (launch.step.barrier && launch.number >= number) {
+			found->barrier_follows |= launch.number == number;
+			last = number + 1;
+		}
 		if (!(launch.step.phases & PROTOCOL_SEND))
 			continue;
 		if (launch.number + 1 == number)
 			found->before = launch;
 		else if (launch.number == number)
 			found->call = launch;
-		else if (launch.number == number + 1)
-			found->after = launch;
+		else if (launch.number > number)
+			note_later_launch(found, &launch);
 	}
 	launches__release(&launches);
 	return 0;
@@ -117,8 +131,8 @@ static int find_neighbours(const struct job *job, uint64_t number, struct neighb
 
 static const char *why_no_clean_matters(const struct job *job, const struct neighbours *calls)
 {
-	if (job->high_throughput || calls->call.plan.clean_bank == PROTOCOL_NO_BANK)
-		return "in this mode no call cleans a signal bank";
+	if (calls->call.plan.clean_bank == PROTOCOL_NO_BANK)
+		return "no call cleans a signal bank on this transport";
 	if (!calls->after.number)
 		return "no later call uses the bank that it cleans";
 	if (calls->after.plan.first_slot != calls->call.plan.clean_bank * job->ranks)
@@ -130,12 +144,15 @@ static const char *why_not_skip_clean(const struct job *job, const struct neighb
 {
 	const struct launch *before = &calls->before;
 	const struct launch *after = &calls->after;
-	const char *why = why_no_clean_matters(job, calls);
+	bool resets = calls->call.plan.reset_after_poll;
+	const char *why = resets ? NULL : why_no_clean_matters(job, calls);
 
 	if (why)
 		return why;
-	if (!before->number || before->plan.first_slot != after->plan.first_slot)
-		return "the bank that it cleans holds no signals yet";
+	if (!before->number)
+		return "there is nothing to clean yet";
+	if (!after->number || before->plan.first_slot != after->plan.first_slot)
+		return "the next call does not use the slots of the one before";
 	if (!job->protocol->accepts(&after->call, &after->plan,
 				    job->protocol->encode(&before->call, &before->plan, 0)))
 		return "this protocol does not accept the signals that would be left";
@@ -147,8 +164,30 @@ static const char *why_not_late_clean(const struct job *job, const struct neighb
 	const char *why = why_no_clean_matters(job, calls);
 
 	if (!why && calls->barrier_follows)
-		return "the barrier after it keeps its peers' next signals back until it has cleaned";
+		return "the barrier after it keeps its peers' next signals back";
 	return why;
+}
+
+static const char *why_not_skip_call(const struct neighbours *calls)
+{
+	if (calls->call.step.graph)
+		return "one call cannot be left out of a graph";
+	if (calls->barrier_follows || !calls->differs_later)
+		return "no other kind of call follows, so the rank would only seem late";
+	return NULL;
+}
+
+/* The banks shrink from handle A on, so a later handle's bank 1 reaches into bank 0. */
+static const char *why_not_handle_stride(const struct neighbours *calls)
+{
+	const struct launch *call = &calls->call;
+	const struct launch *after = &calls->after;
+
+	if (call->step.op == PROTOCOL_DISPATCH && call->plan.payload_bank == 0 && after->number &&
+	    after->plan.payload_bank == 1 && after->step.handle > call->step.handle &&
+	    !calls->barrier_follows)
+		return NULL;
+	return "it needs a dispatch on bank 0 and then another handle, as in \"dA dB cA cB\"";
 }
 
 static const char *why_not_in_call(enum injection_kind kind, const struct job *job,
@@ -162,10 +201,14 @@ static const char *why_not_in_call(enum injection_kind kind, const struct job *j
 	case INJECT_LATE_CLEAN:
 		return why_not_late_clean(job, calls);
 	case INJECT_SKIP_CALL:
-		if (step->graph)
-			return "one call cannot be left out of a graph";
-		return calls->after.number ? NULL
-					   : "no call follows, so the rank would only be done";
+		return why_not_skip_call(calls);
+	case INJECT_HANDLE_STRIDE:
+		return why_not_handle_stride(calls);
+	case INJECT_STALL:
+	case INJECT_KILL:
+		if (step->graph && !calls->call.begins_replay)
+			return "the host has no part between the calls of a graph";
+		return NULL;
 	case INJECT_OVERFLOW:
 		if (step->graph)
 			return "a graph has fixed its number of tokens";
@@ -177,15 +220,6 @@ static const char *why_not_in_call(enum injection_kind kind, const struct job *j
 	default:
 		return NULL;
 	}
-}
-
-static bool changes_handle(const struct calls *calls)
-{
-	uint32_t used = 0;
-
-	for (uint32_t i = 0; i < calls->count; i++)
-		used |= calls->steps[i].barrier ? 0 : 1U << calls->steps[i].handle;
-	return used & (used - 1);
 }
 
 static const char *why_not_in_job(enum injection_kind kind, const struct job *job, bool on_gpu)
@@ -202,48 +236,58 @@ static const char *why_not_in_job(enum injection_kind kind, const struct job *jo
 		return "the nccl transport has no signals or banks";
 	if (job->high_throughput && needs_signals && kind != INJECT_DROP_SIGNAL)
 		return "it occurs in low latency only";
-	if (kind == INJECT_HANDLE_STRIDE && !changes_handle(job->calls))
-		return "it needs two handles, as in \"dA dB cA cB\"";
 	return NULL;
 }
 
-int injection__resolve(struct injection *injection, const struct job *job, bool on_gpu,
+static int choose_call(struct injection *injection, const struct job *job, uint64_t made,
 		       struct refusal *refusal)
 {
+	/* Banks of the wrong size are a fault of the whole run, whichever call was named. */
+	bool named = injection->call && injection->kind != INJECT_HANDLE_STRIDE;
+	uint64_t first = named ? injection->call : 1;
+	uint64_t last = named ? injection->call : SEARCHED_CALLS;
 	const char *name = names[injection->kind];
-	uint64_t first = injection->call ? injection->call : 1;
-	uint64_t last = injection->call ? injection->call : SEARCHED_CALLS;
-	uint64_t made;
+	const char *why = NULL;
 
-	if (injection->kind == INJECT_NONE)
-		return 0;
-	if (__builtin_mul_overflow(calls__numbered(job->calls), job->iters, &made))
-		made = UINT64_MAX;
-	if (injection->rank == INJECTION_ANY_RANK)
-		injection->rank = job->ranks - 1;
-	if (injection->rank >= job->ranks)
-		return refusal__set(refusal, "%s names rank %u, but the ranks are 0 to %u", name,
-				    injection->rank, job->ranks - 1);
-	if (first > made)
-		return refusal__set(refusal, "%s names call %" PRIu64 ", but the last is %" PRIu64,
-				    name, first, made);
-
-	const char *why = why_not_in_job(injection->kind, job, on_gpu);
-
-	if (why)
-		return refusal__set(refusal, "%s cannot show: %s", name, why);
 	for (uint64_t call = first; call <= last && call <= made; call++) {
 		struct neighbours calls;
 
-		if (find_neighbours(job, call, &calls))
+		if (find_neighbours(job, call, &calls)) {
+			refusal__set(refusal, "out of memory");
 			return -ENOMEM;
+		}
 		why = why_not_in_call(injection->kind, job, &calls);
 		if (!why) {
 			injection->call = call;
 			return 0;
 		}
 	}
-	if (!injection->call)
+	if (!named)
 		return refusal__set(refusal, "%s cannot show in these calls: %s", name, why);
 	return refusal__set(refusal, "%s cannot show in call %" PRIu64 ": %s", name, first, why);
+}
+
+int injection__resolve(struct injection *injection, const struct job *job, bool on_gpu,
+		       struct refusal *refusal)
+{
+	const char *name = names[injection->kind];
+	const char *why = why_not_in_job(injection->kind, job, on_gpu);
+	uint64_t made;
+
+	if (injection->kind == INJECT_NONE)
+		return 0;
+	if (__builtin_mul_overflow(calls__numbered(job->calls), job->iters, &made) ||
+	    made > INJECTION_MAX_CALL)
+		made = INJECTION_MAX_CALL;
+	if (injection->rank == INJECTION_ANY_RANK)
+		injection->rank = job->ranks - 1;
+	if (injection->rank >= job->ranks)
+		return refusal__set(refusal, "%s names rank %u, but the ranks are 0 to %u", name,
+				    injection->rank, job->ranks - 1);
+	if (injection->call > made)
+		return refusal__set(refusal, "%s names call %" PRIu64 ", but the last is %" PRIu64,
+				    name, injection->call, made);
+	if (why)
+		return refusal__set(refusal, "%s cannot show: %s", name, why);
+	return choose_call(injection, job, made, refusal);
 }

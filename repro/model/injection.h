@@ -24,6 +24,7 @@ enum injection_kind {
 };
 
 #define INJECTION_ANY_RANK UINT32_MAX
+#define INJECTION_MAX_CALL 100000000U
 
 struct injection {
 	enum injection_kind kind;
@@ -37,8 +38,8 @@ int injection__parse(struct injection *injection, const char *text, struct refus
 const char *injection__name(enum injection_kind kind);
 
 /*
- * Fills in a rank or call that was left out. Returns 0, -ENOMEM, or -EINVAL with `refusal` set if
- * the fault could not show in this job.
+ * Fills in a rank or call that was left out. Returns 0, or a negative errno with `refusal` set:
+ * -EINVAL if the fault could not show in this job.
  */
 int injection__resolve(struct injection *injection, const struct job *job, bool on_gpu,
 		       struct refusal *refusal);

@@ -51,11 +51,17 @@ bool launches__next(struct launches *launches, struct launch *launch)
 
 	if (!step)
 		return false;
-	*launch = (struct launch){ .step = *step, .number = cursor->call };
+	*launch = (struct launch){
+		.step = *step,
+		.step_index = (uint32_t)(step - cursor->calls->steps),
+		.begins_replay = cursor->begins_replay,
+		.captures = cursor->captures && !step->repeats,
+		.number = cursor->call,
+	};
 	if (step->barrier || cursor->call == launches->skipped_call)
 		return true;
 
-	struct protocol_call *captured = &launches->captured[step - cursor->calls->steps];
+	struct protocol_call *captured = &launches->captured[launch->step_index];
 
 	if (step->repeats)
 		*captured = launches->captured[step->repeats - 1];

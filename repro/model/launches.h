@@ -9,6 +9,9 @@
 
 struct launch {
 	struct calls_step step;
+	uint32_t step_index;
+	bool begins_replay; /* as in struct calls_cursor */
+	bool captures;
 	uint64_t number; /* of its call */
 	struct protocol_call call;
 	struct protocol_plan plan;
@@ -28,7 +31,7 @@ struct launches {
 int launches__init(struct launches *launches, const struct job *job);
 void launches__release(struct launches *launches);
 
-/* Returns false at the end. A barrier or a skipped call has only `step` and `number`. */
+/* Returns false at the end. A barrier or a skipped call has no `call` or `plan`. */
 bool launches__next(struct launches *launches, struct launch *launch);
 
 #endif

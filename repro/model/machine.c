@@ -5,12 +5,6 @@
 
 #define SEND_BITS (1U << ACTION_WRITE | 1U << ACTION_SIGNAL)
 
-/* A rank's own tokens do not go through the network. */
-static bool has_channel(const struct machine *machine, uint32_t rank, uint32_t peer)
-{
-	return rank != peer || !machine->proxy;
-}
-
 int machine__init(struct machine *machine)
 {
 	size_t ranks = machine->program->job.ranks;
@@ -30,7 +24,7 @@ int machine__init(struct machine *machine)
 		const struct task *first = machine__tasks(machine, rank);
 
 		for (uint32_t peer = 0; peer < ranks; peer++) {
-			if (has_channel(machine, rank, peer))
+			if (machine__has_channel(machine, rank, peer))
 				machine__pair(machine, rank, peer)->channel =
 					first->sends ? 0 : first->next_send;
 		}
@@ -65,7 +59,8 @@ static bool can_send(const struct machine *machine, struct move move)
 	bool current = pair->channel == state->task;
 
 	if (pair->channel > state->task || (current && state->stage != RANK_IN_TASK) ||
-	    pair_state__did(pair, move.action) || !has_channel(machine, move.rank, move.peer))
+	    pair_state__did(pair, move.action) ||
+	    !machine__has_channel(machine, move.rank, move.peer))
 		return false;
 	if (move.action == ACTION_WRITE)
 		return true;
@@ -83,7 +78,7 @@ static bool is_due_to_receive(const struct machine *machine, struct move move)
 
 	return state->stage == RANK_IN_TASK && !state->cleans_left && !state->sends_left &&
 	       machine__task(machine, move.rank)->receives &&
-	       has_channel(machine, move.rank, move.peer) &&
+	       machine__has_channel(machine, move.rank, move.peer) &&
 	       !pair_state__did(machine__pair(machine, move.rank, move.peer), move.action);
 }
 
@@ -160,7 +155,7 @@ static unsigned begin_task(struct machine *machine, uint32_t rank)
 {
 	struct rank_state *state = &machine->rank_states[rank];
 	const struct task *task = machine__task(machine, rank);
-	uint32_t peers = machine->ranks - !has_channel(machine, rank, rank);
+	uint32_t peers = machine->ranks - !machine__has_channel(machine, rank, rank);
 
 	if (task->stops_with) {
 		state->stage = RANK_STOPPED;

@@ -28,6 +28,11 @@ struct move {
 	uint16_t action;
 };
 
+struct schedule {
+	struct move *moves;
+	size_t count;
+};
+
 enum rank_stage { RANK_BETWEEN_TASKS, RANK_IN_TASK, RANK_STOPPED };
 
 struct rank_state {
@@ -139,6 +144,12 @@ static inline const struct task *machine__task_of(const struct machine *machine,
 		return machine__task(machine, move.rank);
 	return machine__tasks(machine, move.rank) +
 	       machine__pair(machine, move.rank, move.peer)->channel;
+}
+
+static inline bool machine__has_channel(const struct machine *machine, uint32_t rank, uint32_t peer)
+{
+	/* A rank's own tokens do not go through the network. */
+	return rank != peer || !machine->proxy;
 }
 
 /* Steps through all moves, from a zeroed one on. Returns false after the last. */

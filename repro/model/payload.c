@@ -23,22 +23,20 @@ static uint32_t largest_topk(const struct payload_shape *shape)
 	return largest;
 }
 
-/*
- * As in NCCL EP, a bank is a staging area and then a receive area. A dispatch stages its own tokens
- * and receives each rank's; a combine stages each rank's and receives top-k rows for each token.
- */
+/* A row comes with a header: its token, and an expert and a weight for each top-k position. */
+static uint32_t message_bytes(const struct payload_shape *shape, uint32_t topk)
+{
+	return shape->row_bytes + 8 + 8 * topk;
+}
+
 struct payload payload__place(const struct payload_shape *shape, const struct launch *launch)
 {
-	uint32_t ranks = launch->call.ranks;
-	uint32_t topk = payload_shape__topk(shape, launch->step.handle);
-	bool dispatch = launch->call.op == PROTOCOL_DISPATCH;
-	struct payload payload = {
-		.bank = launch->plan.payload_bank,
-		.stride = ranks + (shape->stride_per_handle ? topk : largest_topk(shape)),
-	};
+	uint32_t size = message_bytes(shape, payload_shape__topk(shape, launch->step.handle));
 
-	payload.staging = (struct span){ payload.bank * payload.stride, dispatch ? 1 : ranks };
-	payload.receive = (struct span){ payload.staging.first_unit + payload.staging.units,
-					 dispatch ? ranks : topk };
-	return payload;
+	return (struct payload){
+		.bank = launch->plan.payload_bank,
+		.stride =
+			shape->stride_per_handle ? size : message_bytes(shape, largest_topk(shape)),
+		.size = size,
+	};
 }

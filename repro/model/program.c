@@ -1,5 +1,6 @@
 #include "repro/model/program.h"
 
+#include "repro/model/barriers.h"
 #include "repro/model/fault.h"
 
 #include <errno.h>
@@ -30,8 +31,7 @@ static bool survives_encoding(const struct protocol *protocol, const struct laun
 }
 
 /* A count that the protocol gets wrong, if there is one, and else a small one that varies. */
-static uint32_t choose_tokens(const struct protocol *protocol, const struct launch *launch,
-			      uint32_t step_index)
+static uint32_t choose_tokens(const struct protocol *protocol, const struct launch *launch)
 {
 	uint32_t most = protocol->rules().max_count;
 
@@ -41,7 +41,7 @@ static uint32_t choose_tokens(const struct protocol *protocol, const struct laun
 		return 0;
 	if (!survives_encoding(protocol, launch, most))
 		return most;
-	return most < 4 ? most : 1 + step_index % 4;
+	return most < 4 ? most : 1 + launch->step_index % 4;
 }
 
 static bool plan_is_in_bounds(const struct launch *launch)
@@ -57,11 +57,10 @@ static void describe(struct task *task, const struct launches *launches,
 		     const struct payload_shape *shape)
 {
 	const struct protocol *protocol = launches->job->protocol;
-	const struct calls_cursor *cursor = &launches->cursor;
 	const struct launch *launch = &task->launch;
 	struct protocol_rules rules = protocol->rules();
 
-	task->calls_made = cursor->calls_made;
+	task->calls_made = launches->cursor.calls_made;
 	task->sends = launch->call.phases & PROTOCOL_SEND;
 	task->receives = launch->call.phases & PROTOCOL_RECV;
 	if (!task->sends && !task->receives)
@@ -71,10 +70,25 @@ static void describe(struct task *task, const struct launches *launches,
 	task->clean_before_signal = rules.clean_before_signal;
 	task->payload_before_signal = rules.payload_before_signal;
 	task->poll_before_read = rules.poll_before_read;
-	task->tokens =
-		choose_tokens(protocol, launch, (uint32_t)(cursor->step - cursor->calls->steps));
+	task->tokens = choose_tokens(protocol, launch);
 	if (launch->plan.trap || !plan_is_in_bounds(launch))
 		task->stops_with = FAULT_BIT(FAULT_TRAP);
+}
+
+static void add_tasks(struct program *program, struct launch launch,
+		      const struct launches *launches, const struct payload_shape *shape)
+{
+	bool two_barriers = program->job.high_throughput && !launch.step.barrier;
+	struct task *task = &program->tasks[program->count++];
+
+	*task = (struct task){ .launch = launch, .opens_only = two_barriers };
+	describe(task, launches, shape);
+	if (!two_barriers)
+		return;
+	task = &program->tasks[program->count++];
+	*task = (struct task){ .launch = launch, .closes_only = true };
+	barriers__plan_closing(&task->launch);
+	describe(task, launches, shape);
 }
 
 static void join_halves(struct program *program, uint32_t index)
@@ -128,23 +142,27 @@ static void link_tasks(struct program *program)
 int program__build(struct program *program, const struct job *job,
 		   const struct payload_shape *shape, uint64_t skipped_call)
 {
-	uint64_t count = tasks_per_iteration(job->calls);
+	uint64_t count = tasks_per_iteration(job->calls) * (job->high_throughput ? 2 : 1);
 	struct launches launches;
 
 	*program = (struct program){ .job = *job };
+	if (job->high_throughput)
+		program->job.protocol = &barriers_protocol;
 	if (__builtin_mul_overflow(count, job->iters, &count) || count > PROGRAM_MAX_TASKS)
 		return -E2BIG;
 	/* One more, which does nothing, for ranks that are done to stand at. */
 	program->tasks = calloc(count + 1, sizeof(*program->tasks));
-	if (!program->tasks || launches__init(&launches, job)) {
+	if (!program->tasks || launches__init(&launches, &program->job)) {
 		program__release(program);
 		return -ENOMEM;
 	}
 	launches.skipped_call = skipped_call;
-	while (launches__next(&launches, &program->tasks[program->count].launch))
-		describe(&program->tasks[program->count++], &launches, shape);
-	program->tasks[count] = (struct task){ .calls_made = launches.cursor.calls_made,
-					       .oldest_open = program->count };
+	for (struct launch launch; launches__next(&launches, &launch);)
+		add_tasks(program, launch, &launches, shape);
+	program->tasks[program->count] = (struct task){
+		.calls_made = launches.cursor.calls_made,
+		.oldest_open = program->count,
+	};
 	launches__release(&launches);
 	link_tasks(program);
 	return 0;

@@ -11,6 +11,8 @@ struct task {
 	struct launch launch;
 	struct payload payload;
 	uint64_t calls_made; /* this one included */
+	bool opens_only;     /* high throughput: the first of a launch's two barriers */
+	bool closes_only;
 	bool sends;
 	bool cleans;
 	bool receives;

@@ -8,6 +8,8 @@
 
 #define SIM_MAX_RANKS 1024U
 
+struct schedule;
+
 /* A field left at zero gets a default, but for `job`, `tokens` and `out`. */
 struct sim_opts {
 	struct job job;
@@ -23,7 +25,9 @@ struct sim_opts {
 	uint64_t seed;
 	uint64_t clock_skew_ns; /* each rank's clocks are off by up to this, and drift */
 	uint32_t ring_calls;	/* how many calls a ring holds: a power of two */
-	const char *out;	/* an existing folder */
+	/* If not NULL, these moves come first, and the job ends soon after them. */
+	const struct schedule *opening;
+	const char *out; /* an existing folder */
 };
 
 struct sim_result {
