@@ -1,0 +1,9 @@
+CONFUSION := $(BUILD)/bench/confusion
+BENCH_PRODUCTS += $(CONFUSION)
+
+$(CONFUSION): $(call objects,$(call sources,bench/confusion)) $(ARCHIVES)
+	$(link)
+
+.PHONY: bench-confusion
+bench-confusion: $(CONFUSION) ## judge the analyzer on 3,000 simulated runs
+	$(CONFUSION)
