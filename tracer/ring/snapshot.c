@@ -2,6 +2,7 @@
 
 #include "tracer/ring/layout.h"
 
+#include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
@@ -9,6 +10,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/param.h>
 #include <unistd.h>
 #include <zlib.h>
 
@@ -100,21 +102,37 @@ static int move_unless_taken(const char *from, const char *to)
 	return rename(from, to) == 0 ? 0 : -errno;
 }
 
+static void raise_ordinal(uint32_t *ordinal, const char *dir, const char *prefix)
+{
+	DIR *listing = opendir(dir);
+	size_t length = strlen(prefix);
+
+	if (!listing)
+		return;
+	for (struct dirent *entry; (entry = readdir(listing));) {
+		if (strncmp(entry->d_name, prefix, length) == 0)
+			*ordinal = MAX(*ordinal, strtoul(entry->d_name + length, NULL, 10) + 1);
+	}
+	closedir(listing);
+}
+
 static int publish(int fd, const char *partial, struct snapshot *snapshot, const char *dir)
 {
 	const struct eptrace_header *ring = snapshot->image;
+	uint32_t *ordinal = &snapshot->about.ordinal;
+	char prefix[64];
 	char path[PATH_MAX];
 
-	for (;; snapshot->about.ordinal++) {
-		snprintf(snapshot->name, sizeof(snapshot->name),
-			 "run%08" PRIx32 "-group%" PRIu32 "-rank%" PRIu32 "-%08" PRIx32
-			 "-%03" PRIu32 ".eptrace",
-			 (uint32_t)ring->run_id, ring->group_index, ring->rank,
-			 (uint32_t)ring->ring_id, snapshot->about.ordinal);
+	snprintf(prefix, sizeof(prefix),
+		 "run%08" PRIx32 "-group%" PRIu32 "-rank%" PRIu32 "-%08" PRIx32 "-",
+		 (uint32_t)ring->run_id, ring->group_index, ring->rank, (uint32_t)ring->ring_id);
+	if (snapshot->ordinal_unsure)
+		raise_ordinal(ordinal, dir, prefix);
+	for (;; ++*ordinal) {
+		snprintf(snapshot->name, sizeof(snapshot->name), "%s%03" PRIu32 ".eptrace", prefix,
+			 *ordinal);
 		if (snprintf(path, sizeof(path), "%s/%s", dir, snapshot->name) >= PATH_MAX)
 			return -ENAMETOOLONG;
-		if (access(path, F_OK) == 0)
-			continue;
 
 		int err = write_header(fd, snapshot);
 

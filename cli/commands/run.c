@@ -1,0 +1,220 @@
+#include "cli/arguments.h"
+#include "cli/command.h"
+#include "cli/install_tree.h"
+#include "tracer/attach/environment.h"
+#include "tracer/ring/layout.h"
+#include "tracer/ring/say.h"
+#include "tracer/supervisor/clock.h"
+#include "tracer/supervisor/folder.h"
+#include "tracer/supervisor/job.h"
+#include "tracer/supervisor/supervisor.h"
+
+#include <ctype.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#define DEFAULT_OUT "eptrace-dumps"
+#define NAME_CHARACTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789._-"
+
+enum { MAX_NAME = 64, MAX_INCIDENTS = 10000 };
+
+static const char help[] =
+	"Usage: eptrace run [OPTION]... -- COMMAND [ARGUMENT]...\n"
+	"   or: eptrace run [OPTION]... --serve NAME\n"
+	"Run COMMAND with tracing on, and dump its rings on a timeout, a CUDA error, a hang, a\n"
+	"rank's death, SIGTERM and exit. Signals and the exit status are passed on.\n"
+	"\n"
+	"Options:\n"
+	"  --out DIR               where dumps go (default: " DEFAULT_OUT ")\n"
+	"  --ring mapped|device    keep device events in a file (default) or in GPU memory\n"
+	"  --ring-dir DIR          where live rings lie, best a tmpfs (default: /dev/shm)\n"
+	"  --ring-size SIZE        device events of a ring, 16K to 256M (default: 4M)\n"
+	"  --hang-timeout SECONDS  how long launched work may stand still (default: 60)\n"
+	"  --on-dump CMD           add the output of a shell command to each dump; it gets\n"
+	"                          EPTRACE_PID, EPTRACE_RANK and EPTRACE_TRIGGER\n"
+	"  --max-incidents N       keep the dumps of N faults, first and latest (default: 8)\n"
+	"  --layers LIST           how to trace NCCL EP: api, launch, device, all (default), none\n"
+	"  --jitter SEED           put seeded delays at the signal sites of probed kernels\n"
+	"  --serve NAME            run no command: print the variables with which other\n"
+	"                          processes attach, and watch those until SIGTERM\n";
+
+static const struct option long_options[] = {
+	{ "out", required_argument, NULL, 'o' },
+	{ "ring", required_argument, NULL, 'r' },
+	{ "ring-dir", required_argument, NULL, 'd' },
+	{ "ring-size", required_argument, NULL, 's' },
+	{ "hang-timeout", required_argument, NULL, 't' },
+	{ "on-dump", required_argument, NULL, 'c' },
+	{ "max-incidents", required_argument, NULL, 'm' },
+	{ "layers", required_argument, NULL, 'l' },
+	{ "jitter", required_argument, NULL, 'j' },
+	{ "serve", required_argument, NULL, 'n' },
+	{ 0 },
+};
+
+struct run_options {
+	struct supervisor_options supervisor;
+	struct attach_options attach;
+	const char *out;
+	const char *jitter;
+};
+
+static bool parse_size(const char *option, const char *text, uint64_t *bytes)
+{
+	char *unit;
+	uint64_t count = strtoull(text, &unit, 10);
+	int shift = strcasecmp(unit, "K") == 0 ? 10 : strcasecmp(unit, "M") == 0 ? 20 : 0;
+
+	*bytes = count << shift;
+	if (isdigit((unsigned char)*text) && (shift || !*unit) &&
+	    count <= LAYOUT_MAX_FRAME_BYTES >> shift && *bytes >= LAYOUT_MIN_FRAME_BYTES)
+		return true;
+	arguments__usage_error("%s takes a size from 16K to 256M, not '%s'", option, text);
+	return false;
+}
+
+static bool parse_backing(const char *option, const char *text, uint32_t *backing)
+{
+	static const char *const names[] = { [RING_MAPPED] = "mapped",
+					     [RING_DEVICE] = "device",
+					     NULL };
+	int choice = arguments__choice(option, text, names);
+
+	*backing = choice;
+	return choice >= 0;
+}
+
+static bool require(bool condition, const char *option, const char *expected, const char *text)
+{
+	if (!condition)
+		arguments__usage_error("%s takes %s, not '%.200s'", option, expected, text);
+	return condition;
+}
+
+static bool set_option(struct run_options *run, int option, const char *text)
+{
+	struct session_settings *settings = &run->supervisor.settings;
+	uint64_t number = 0;
+	double seconds = 0;
+	bool valid;
+
+	switch (option) {
+	case 'o':
+		run->out = text;
+		return require(*text, "--out", "a folder", text);
+	case 'r':
+		return parse_backing("--ring", text, &settings->backing);
+	case 'd':
+		run->supervisor.ring_dir = text;
+		return require(*text, "--ring-dir", "a folder", text);
+	case 's':
+		return parse_size("--ring-size", text, &settings->frame_bytes);
+	case 't':
+		valid = arguments__seconds("--hang-timeout", text, &seconds);
+		settings->hang_timeout_ns = valid ? (uint64_t)(seconds * SECOND) + 1 : 0;
+		return valid;
+	case 'c':
+		return require(snprintf(settings->on_dump, PATH_MAX, "%s", text) < PATH_MAX,
+			       "--on-dump", "a command of under 4096 bytes", text);
+	case 'm':
+		valid = arguments__integer("--max-incidents", text, 2, MAX_INCIDENTS, &number);
+		settings->max_incidents = number;
+		return valid;
+	case 'l':
+		return require(attach__parse_layers(text, &run->attach.layers) == 0, "--layers",
+			       "all, none, or a list of api, launch and device", text);
+	case 'j':
+		run->jitter = text;
+		return arguments__integer("--jitter", text, 0, UINT32_MAX, &number);
+	case 'n':
+		run->supervisor.name = text;
+		return require(*text && strlen(text) <= MAX_NAME &&
+				       !text[strspn(text, NAME_CHARACTERS)],
+			       "--serve", "a short name of letters, digits, '.', '_' and '-'", text);
+	default:
+		return false;
+	}
+}
+
+static bool read_environment(struct session_settings *settings)
+{
+	const char *backing = getenv("EPTRACE_RING");
+	const char *size = getenv("EPTRACE_RING_SIZE");
+
+	return (!backing || !*backing ||
+		parse_backing("EPTRACE_RING", backing, &settings->backing)) &&
+	       (!size || !*size || parse_size("EPTRACE_RING_SIZE", size, &settings->frame_bytes));
+}
+
+static void print_variable(const char *name)
+{
+	const char *value = getenv(name);
+
+	if (value)
+		printf("%s=%s\n", name, value);
+}
+
+static void prepare(void *data)
+{
+	struct run_options *run = data;
+	char *tree = install_tree__path(".");
+
+	run->attach.tree = tree;
+	if (tree)
+		attach__set_environment(&run->attach);
+	free(tree);
+	if (run->supervisor.command)
+		return;
+	for (const char *const *name = attach_variables; *name; name++)
+		print_variable(*name);
+	print_variable(SESSION_VARIABLE);
+	fflush(stdout);
+}
+
+/* The default folder appears only with a dump, but a named one is worth checking at once. */
+static void choose_out(struct run_options *run)
+{
+	char *out = run->supervisor.settings.out;
+	const char *wanted = run->out ? run->out : DEFAULT_OUT;
+
+	if (!run->out && *out)
+		return;
+
+	int err = folder__make_absolute(out, wanted);
+
+	if (!err && run->out)
+		err = folder__create(out);
+	if (err)
+		say("cannot make the folder %s for dumps: %s", wanted, strerror(-err));
+}
+
+static int run_main(int argc, char **argv)
+{
+	struct run_options run = { .attach.layers = ATTACH_ALL_LAYERS };
+
+	supervisor__default_options(&run.supervisor);
+	if (!read_environment(&run.supervisor.settings))
+		return EXIT_USAGE;
+	for (int option; (option = arguments__next(argc, argv, long_options, true)) != -1;) {
+		if (!set_option(&run, option, optarg))
+			return EXIT_USAGE;
+	}
+	if (optind == argc && !run.supervisor.name)
+		return arguments__usage_error("no command to run");
+	choose_out(&run);
+	run.supervisor.command = optind < argc ? argv + optind : NULL;
+	run.supervisor.prepare = prepare;
+	run.supervisor.data = &run;
+
+	int status = supervisor__run(&run.supervisor);
+
+	return status < 0 ? EXIT_FAILURE : job__pass_on_status(status);
+}
+
+const struct command run_command = {
+	.name = "run",
+	.summary = "run a command with tracing on, and dump its rings on a fault",
+	.help = help,
+	.run = run_main,
+};

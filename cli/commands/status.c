@@ -1,0 +1,46 @@
+#include "cli/command.h"
+#include "cli/ring_place.h"
+#include "tracer/ring/say.h"
+#include "tracer/supervisor/status.h"
+
+#include <string.h>
+
+static const char help[] =
+	"Usage: eptrace status [OPTION]... [DIR]\n"
+	"Show the ranks that are traced on this node, and how far their calls have got. Exits 1 if\n"
+	"no job is traced.\n" RING_PLACE_HELP "\n"
+	"Options:\n"
+	"  --ring-dir DIR  the same as the operand\n";
+
+static int status_main(int argc, char **argv)
+{
+	static const struct option options[] = {
+		{ "ring-dir", required_argument, NULL, 'd' },
+		{ 0 },
+	};
+	const char *place = NULL;
+
+	for (int option; (option = arguments__next(argc, argv, options, false)) != -1;) {
+		if (option == '?')
+			return EXIT_USAGE;
+		place = optarg;
+	}
+	place = ring_place__choose(place, argc, argv);
+	if (!place)
+		return EXIT_USAGE;
+
+	int sessions = status__print(place, stdout);
+
+	if (sessions < 0)
+		say("cannot read %s: %s", place, strerror(-sessions));
+	else if (sessions == 0)
+		say("no traced job of yours in %s", place);
+	return sessions > 0 ? EXIT_SUCCESS : EXIT_FAILURE;
+}
+
+const struct command status_command = {
+	.name = "status",
+	.summary = "show the ranks and calls of a live job",
+	.help = help,
+	.run = status_main,
+};

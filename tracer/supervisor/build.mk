@@ -1,0 +1,1 @@
+$(eval $(call archive,supervisor,$(call objects,$(call sources,tracer/supervisor))))

@@ -1,0 +1,15 @@
+/* Small file-system helpers. They return 0 or a negative errno. */
+#ifndef TRACER_SUPERVISOR_FOLDER_H
+#define TRACER_SUPERVISOR_FOLDER_H
+
+#include <limits.h>
+
+int folder__join(char path[PATH_MAX], const char *folder, const char *name);
+
+/* The job may change its working directory, and `path` need not exist yet. */
+int folder__make_absolute(char absolute[PATH_MAX], const char *path);
+
+/* Like mkdir -p. */
+int folder__create(const char *path);
+
+#endif

@@ -1,0 +1,32 @@
+/*
+ * Numbers a run's faults alike on all its nodes. A fault and all that follows from it are one
+ * incident, which lasts until the rings that had the fault end a later call.
+ */
+#ifndef TRACER_SUPERVISOR_INCIDENT_H
+#define TRACER_SUPERVISOR_INCIDENT_H
+
+#include "tracer/supervisor/watch.h"
+
+struct incident {
+	const char *out;
+	uint64_t run_id;
+	uint32_t number; /* of the latest; 0: none yet */
+	bool over;
+	uint64_t began_at;
+	uint64_t group_id; /* of the ring that began it */
+};
+
+/* Takes the incidents that the run has had so far as over. */
+void incident__init(struct incident *incident, const char *out, uint64_t run_id);
+
+/* These three make the snapshots due that are called for, of any of `rings`. */
+void incident__hear_peers(struct incident *incident, struct watch *rings);
+void incident__add_fault(struct incident *incident, struct watch *rings, struct watch *ring,
+			 enum eptrace_trigger fault, uint64_t call);
+void incident__remove_fault(struct incident *incident, struct watch *rings, struct watch *ring);
+
+/* The number of the incident that `ring` is caught up in, or 0. */
+uint32_t incident__of(const struct incident *incident, const struct watch *rings,
+		      const struct watch *ring);
+
+#endif

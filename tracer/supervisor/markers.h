@@ -1,0 +1,24 @@
+/* Small files in the output folder, by which the supervisors of a run tell each other things. */
+#ifndef TRACER_SUPERVISOR_MARKERS_H
+#define TRACER_SUPERVISOR_MARKERS_H
+
+#include <stdbool.h>
+#include <stdint.h>
+
+#define MARKERS_FOLDER ".eptrace"
+
+/* Named ID-KIND-NUMBER. */
+struct marker {
+	const char *out;
+	uint64_t id;
+	const char *kind;
+	uint32_t number;
+};
+
+/* 0, -EEXIST if another supervisor was first, or another negative errno. */
+int marker__create(struct marker marker, uint64_t value);
+
+/* Another user's marker does not count. `value` may be NULL, and is left alone if none is there. */
+bool marker__read(struct marker marker, uint64_t *value);
+
+#endif

@@ -1,0 +1,242 @@
+#include "tracer/supervisor/recorder.h"
+
+#include "tracer/ring/say.h"
+#include "tracer/supervisor/clock.h"
+
+#include <errno.h>
+#include <poll.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/param.h>
+#include <sys/socket.h>
+#include <unistd.h>
+
+#define MARKER_INTERVAL (200 * MILLISECOND)
+/* A longer gap between two looks means that the supervisor was stopped, with the job. */
+#define LONGEST_GAP SECOND
+
+/* Sockets beyond these are still read on every tick. */
+enum { TICK_MS = 20, MAX_POLLED = 1024 };
+
+void recorder__init(struct recorder *recorder, struct session_folder *session, const char *also)
+{
+	*recorder = (struct recorder){ .session = session, .looked_at = clock__now() };
+	incident__init(&recorder->incident, session->settings.out, session->settings.run_id);
+	dump_queue__init(&recorder->queue, session, also);
+}
+
+void recorder__release(struct recorder *recorder)
+{
+	for (struct newcomer *next; recorder->newcomers; recorder->newcomers = next) {
+		next = recorder->newcomers->next;
+		close(recorder->newcomers->socket);
+		free(recorder->newcomers);
+	}
+	for (struct watch *next; recorder->rings; recorder->rings = next) {
+		next = recorder->rings->next;
+		watch__close(recorder->rings);
+	}
+	dump_queue__release(&recorder->queue);
+}
+
+/* The dumper takes a device ring's answers from its socket. */
+static bool may_read_socket(const struct watch *ring)
+{
+	return !ring->being_saved || ring->gpu_memory < 0;
+}
+
+void recorder__wait(struct recorder *recorder, int wake_fd)
+{
+	struct pollfd fds[MAX_POLLED] = { { wake_fd, POLLIN, 0 },
+					  { recorder->session->listener, POLLIN, 0 } };
+	nfds_t count = 2;
+
+	for (struct newcomer *one = recorder->newcomers; one && count < MAX_POLLED; one = one->next)
+		fds[count++] = (struct pollfd){ one->socket, POLLIN, 0 };
+	for (struct watch *ring = recorder->rings; ring && count < MAX_POLLED; ring = ring->next) {
+		if (may_read_socket(ring))
+			fds[count++] = (struct pollfd){ ring->socket, POLLIN, 0 };
+	}
+	poll(fds, count, recorder->rings || count == MAX_POLLED ? TICK_MS : -1);
+}
+
+static void accept_all(struct recorder *recorder)
+{
+	int socket;
+
+	while ((socket = accept4(recorder->session->listener, NULL, NULL, SOCK_CLOEXEC)) >= 0) {
+		struct newcomer *newcomer =
+			session__peer(socket) >= 0 ? malloc(sizeof(*newcomer)) : NULL;
+
+		if (newcomer) {
+			*newcomer = (struct newcomer){ recorder->newcomers, socket };
+			recorder->newcomers = newcomer;
+		} else {
+			close(socket);
+		}
+	}
+	if (errno == EMFILE || errno == ENFILE) {
+		SAY_ONCE("too many open files to watch more rings");
+		clock__sleep(TICK_MS * MILLISECOND);
+	}
+}
+
+static bool add_ring(struct recorder *recorder, int socket, const struct session_message *hello,
+		     const int *fds)
+{
+	struct watch *ring = watch__open(socket, hello, fds);
+
+	if (!ring) {
+		SAY_ONCE("cannot watch the ring %s: %s", hello->text, strerror(errno));
+		return false;
+	}
+	ring->next = recorder->rings;
+	recorder->rings = ring;
+	return true;
+}
+
+/* Returns false if it has said nothing yet. Otherwise its socket is passed on or closed. */
+static bool greet(struct recorder *recorder, int socket)
+{
+	struct session_message message;
+	int fds[SESSION_MAX_FDS];
+	int err = session__receive(socket, &message, fds, 0);
+
+	if (err == -EAGAIN)
+		return false;
+	if (!err && message.kind == MESSAGE_RING) {
+		if (!add_ring(recorder, socket, &message, fds))
+			close(socket);
+		return true;
+	}
+	if (!err && message.kind == MESSAGE_DUMP &&
+	    dump_queue__add_client(&recorder->queue, socket, fds[0]))
+		fds[0] = -1;
+	else
+		close(socket);
+	for (int i = 0; i < SESSION_MAX_FDS; i++) {
+		if (fds[i] >= 0)
+			close(fds[i]);
+	}
+	return true;
+}
+
+void recorder__listen(struct recorder *recorder)
+{
+	accept_all(recorder);
+	for (struct newcomer **link = &recorder->newcomers; *link;) {
+		struct newcomer *newcomer = *link;
+
+		if (greet(recorder, newcomer->socket)) {
+			*link = newcomer->next;
+			free(newcomer);
+		} else {
+			link = &newcomer->next;
+		}
+	}
+	for (struct watch *ring = recorder->rings; ring; ring = ring->next) {
+		if (may_read_socket(ring))
+			watch__listen(ring);
+	}
+}
+
+static void want_snapshot(struct recorder *recorder, struct watch *ring,
+			  enum eptrace_trigger trigger)
+{
+	watch__want_snapshot(ring, trigger,
+			     incident__of(&recorder->incident, recorder->rings, ring));
+}
+
+static void finish(struct recorder *recorder, struct watch *ring)
+{
+	bool died = watch__has_died(ring);
+	/* With no status to go by, an idle rank may just as well have left through _exit(0). */
+	bool unsure = ring->process.state == EPTRACE_PROCESS_GONE &&
+		      !ring_view__is_busy(&ring->ring);
+
+	incident__hear_peers(&recorder->incident, recorder->rings);
+	if (died && recorder->stopping)
+		want_snapshot(recorder, ring, EPTRACE_ON_SIGTERM);
+	else if (died && !unsure)
+		incident__add_fault(&recorder->incident, recorder->rings, ring, EPTRACE_ON_DEATH,
+				    ring->clean_call);
+	else
+		want_snapshot(recorder, ring, died ? EPTRACE_ON_DEATH : EPTRACE_ON_EXIT);
+	ring->due.final = ring->finished = true;
+}
+
+static void observe(struct recorder *recorder, struct watch *ring, uint64_t elapsed_ns)
+{
+	struct observation seen =
+		watch__observe(ring, elapsed_ns, recorder->session->settings.hang_timeout_ns);
+
+	if (seen.overcome)
+		incident__remove_fault(&recorder->incident, recorder->rings, ring);
+	if (seen.fault)
+		incident__add_fault(&recorder->incident, recorder->rings, ring, seen.fault,
+				    seen.fault_call);
+}
+
+static void drop_finished(struct recorder *recorder)
+{
+	for (struct watch **link = &recorder->rings; *link;) {
+		struct watch *ring = *link;
+
+		if (ring->finished && !ring->due.trigger && !ring->being_saved) {
+			*link = ring->next;
+			watch__close(ring);
+		} else {
+			link = &ring->next;
+		}
+	}
+}
+
+void recorder__look(struct recorder *recorder)
+{
+	uint64_t now = clock__now();
+	uint64_t elapsed_ns = MIN(now - recorder->looked_at, LONGEST_GAP);
+
+	recorder->looked_at = now;
+	for (struct watch *ring = recorder->rings; ring; ring = ring->next)
+		process__look(&ring->process, now);
+	for (struct watch *ring = recorder->rings; ring; ring = ring->next) {
+		if (!ring->finished && !dump_queue__holds_back(ring, now))
+			observe(recorder, ring, MIN(elapsed_ns, now - ring->opened_at));
+	}
+	if (recorder->rings && now >= recorder->next_marker_look) {
+		incident__hear_peers(&recorder->incident, recorder->rings);
+		recorder->next_marker_look = now + MARKER_INTERVAL;
+	}
+	for (struct watch *ring = recorder->rings; ring; ring = ring->next) {
+		if (!ring->finished && watch__has_ended(ring, now))
+			finish(recorder, ring);
+	}
+	dump_queue__start_next(&recorder->queue, recorder->rings, &recorder->incident);
+	drop_finished(recorder);
+}
+
+void recorder__child_ended(struct recorder *recorder, pid_t pid, int wait_status)
+{
+	/* A short-lived rank's ring may still be waiting at the socket. */
+	recorder__listen(recorder);
+	for (struct watch *ring = recorder->rings; ring; ring = ring->next) {
+		if (ring->process.pid == pid)
+			process__reaped(&ring->process, wait_status);
+	}
+	dump_queue__child_ended(&recorder->queue, pid);
+}
+
+void recorder__snapshot_all(struct recorder *recorder, enum eptrace_trigger trigger)
+{
+	incident__hear_peers(&recorder->incident, recorder->rings);
+	for (struct watch *ring = recorder->rings; ring; ring = ring->next)
+		want_snapshot(recorder, ring, trigger);
+}
+
+void recorder__finish_all(struct recorder *recorder)
+{
+	for (struct watch *ring = recorder->rings; ring; ring = ring->next) {
+		if (!ring->finished)
+			finish(recorder, ring);
+	}
+}

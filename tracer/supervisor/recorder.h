@@ -1,0 +1,46 @@
+/* The rings of one supervisor: takes them in, watches them, and has them saved when it is time. */
+#ifndef TRACER_SUPERVISOR_RECORDER_H
+#define TRACER_SUPERVISOR_RECORDER_H
+
+#include "tracer/supervisor/dump_queue.h"
+#include "tracer/supervisor/incident.h"
+
+/* A connection that has not yet said what it wants. */
+struct newcomer {
+	struct newcomer *next;
+	int socket;
+};
+
+struct recorder {
+	struct session_folder *session;
+	struct newcomer *newcomers;
+	struct watch *rings;
+	struct incident incident;
+	struct dump_queue queue;
+	bool stopping; /* the job was told to stop, so its deaths are no faults */
+	uint64_t looked_at;
+	uint64_t next_marker_look;
+};
+
+/* `also` is a second folder for the dumps, or NULL. */
+void recorder__init(struct recorder *recorder, struct session_folder *session, const char *also);
+void recorder__release(struct recorder *recorder);
+
+/* Sleeps until there is something to do, or `wake_fd` is readable. */
+void recorder__wait(struct recorder *recorder, int wake_fd);
+
+/* Takes in new ranks, requests and messages. */
+void recorder__listen(struct recorder *recorder);
+
+/* Looks at every ring, and starts the snapshots that are due. */
+void recorder__look(struct recorder *recorder);
+
+/* Reports a child's end. It may be a rank, the dumper, or neither. */
+void recorder__child_ended(struct recorder *recorder, pid_t pid, int wait_status);
+
+void recorder__snapshot_all(struct recorder *recorder, enum eptrace_trigger trigger);
+
+/* Takes the final snapshot of every ring, even if its process lives on. */
+void recorder__finish_all(struct recorder *recorder);
+
+#endif

@@ -1,0 +1,137 @@
+#include "tracer/supervisor/status.h"
+
+#include "tracer/ring/say.h"
+#include "tracer/supervisor/clock.h"
+#include "tracer/supervisor/ring_view.h"
+#include "tracer/supervisor/session_folder.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/param.h>
+
+struct row {
+	uint64_t run_id;
+	uint64_t group_id;
+	uint32_t rank;
+	char text[256];
+};
+
+struct table {
+	FILE *out;
+	struct row *rows;
+	size_t count;
+	bool supervised; /* the folder that is being read */
+};
+
+static void describe_last_call(char *text, size_t size, const struct ring_view *ring)
+{
+	const struct eptrace_host_event *events = ring_view__at(ring, ring->fixed.host);
+	uint64_t capacity = ring->fixed.host.bytes / sizeof(*events);
+	uint64_t count = eptrace_load(&ring->live->progress.host_count);
+
+	snprintf(text, size, "none");
+	for (uint64_t back = 1; back <= MIN(count, capacity); back++) {
+		struct eptrace_host_event event = events[(count - back) % capacity];
+
+		if (event.kind != EPTRACE_CALL || (event.flags & EPTRACE_CAPTURED) ||
+		    event.check != eptrace_entry__check(&event, sizeof(event)))
+			continue;
+		snprintf(text, size, "%s, handle %" PRIu32 ", %.1f s ago",
+			 event.body.call.op == EPTRACE_DISPATCH ? "dispatch" : "combine",
+			 event.handle, (double)(int64_t)(eptrace_now() - event.time_ns) / SECOND);
+		return;
+	}
+}
+
+static void describe_state(char *text, size_t size, const struct ring_view *ring, bool in_use)
+{
+	const struct eptrace_header *live = ring->live;
+
+	if (live->first_error.error.code)
+		snprintf(text, size, "error %d", live->first_error.error.code);
+	else if (ring_view__has_flag(ring, EPTRACE_CLOSED))
+		snprintf(text, size, "closed");
+	else if (!in_use)
+		snprintf(text, size, "gone");
+	else if (!ring_view__is_busy(ring))
+		snprintf(text, size, "idle");
+	else
+		snprintf(text, size, live->progress.open_waits ? "waiting" : "running");
+}
+
+static void fill_row(struct row *row, const struct ring_view *ring, bool in_use, bool supervised)
+{
+	const struct eptrace_header *header = &ring->fixed;
+	const struct eptrace_progress *progress = &header->progress;
+	char last_call[64];
+	char state[32];
+	char rank[32];
+
+	describe_last_call(last_call, sizeof(last_call), ring);
+	describe_state(state, sizeof(state), ring, in_use);
+	snprintf(rank, sizeof(rank), "%" PRIu32 "/%" PRIu32, header->rank, header->rank_count);
+	*row = (struct row){ header->run_id, header->group_id, header->rank, "" };
+	snprintf(row->text, sizeof(row->text),
+		 "%08" PRIx32 " %5" PRIu32 " %7s %8" PRIu32 " %10" PRIu64 " %10" PRIu64 " %8" PRIu64
+		 "  %-9s  %s%s",
+		 (uint32_t)header->run_id, header->group_index, rank, header->pid,
+		 MAX(progress->calls_made, progress->last_call), progress->last_call,
+		 progress->kept_count, state, last_call, supervised ? "" : " (no supervisor)");
+}
+
+static void add_ring(const struct session_folder *folder, const char *name, void *data)
+{
+	struct table *table = data;
+	struct ring_view ring;
+	bool in_use;
+
+	if (ring_view__open_file(&ring, folder->dir, name, &in_use) != 0)
+		return;
+
+	struct row *rows = reallocarray(table->rows, table->count + 1, sizeof(*rows));
+
+	if (rows) {
+		table->rows = rows;
+		fill_row(&rows[table->count++], &ring, in_use, table->supervised);
+	}
+	ring_view__close(&ring);
+}
+
+static void add_session(struct session_folder *folder, void *data)
+{
+	struct table *table = data;
+
+	table->supervised = session_folder__has_supervisor(folder);
+	if (session_folder__visit_rings(folder, add_ring, table) == 0 && table->supervised)
+		fprintf(table->out, "%s: no rank has a ring here\n",
+			say__make_printable(folder->path));
+}
+
+static int compare_rows(const void *left, const void *right)
+{
+	const struct row *one = left;
+	const struct row *other = right;
+
+	if (one->run_id != other->run_id)
+		return one->run_id < other->run_id ? -1 : 1;
+	if (one->group_id != other->group_id)
+		return one->group_id < other->group_id ? -1 : 1;
+	return (one->rank > other->rank) - (one->rank < other->rank);
+}
+
+int status__print(const char *path, FILE *out)
+{
+	struct table table = { .out = out };
+	int sessions = session_folder__visit(path, add_session, &table);
+
+	if (table.count) {
+		qsort(table.rows, table.count, sizeof(*table.rows), compare_rows);
+		fprintf(out, "%-8s %5s %7s %8s %10s %10s %8s  %-9s  %s\n", "RUN", "GROUP", "RANK",
+			"PID", "CALLS", "ENDED", "TIMEOUTS", "STATE", "LAST CALL");
+	}
+	for (size_t i = 0; i < table.count; i++)
+		fprintf(out, "%s\n", table.rows[i].text);
+	free(table.rows);
+	return sessions;
+}

@@ -1,0 +1,10 @@
+/* What `eptrace status` shows. It only reads, and needs nothing of the supervisors. */
+#ifndef TRACER_SUPERVISOR_STATUS_H
+#define TRACER_SUPERVISOR_STATUS_H
+
+#include <stdio.h>
+
+/* Prints the rings at or below `path`. Returns the number of supervisors, or a negative errno. */
+int status__print(const char *path, FILE *out);
+
+#endif

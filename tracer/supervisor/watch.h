@@ -1,0 +1,76 @@
+/* One ring under a supervisor's eye: tells its faults, and when it has got over them. */
+#ifndef TRACER_SUPERVISOR_WATCH_H
+#define TRACER_SUPERVISOR_WATCH_H
+
+#include "tracer/ring/session.h"
+#include "tracer/supervisor/process.h"
+#include "tracer/supervisor/ring_view.h"
+
+/* A snapshot that is still to be taken. */
+struct due_snapshot {
+	enum eptrace_trigger trigger; /* 0: none */
+	uint32_t incident;
+	bool final;
+};
+
+struct watch {
+	struct watch *next;
+	struct ring_view ring;
+	struct session_message hello; /* its MESSAGE_RING */
+	struct process process;
+	int socket;	/* -1 once the rank has hung up */
+	int gpu_memory; /* -1 for a mapped ring */
+
+	enum eptrace_trigger fault; /* the latest one that it has not got over, or 0 */
+	uint64_t fault_call;	    /* or where it stood when another ring's fault came */
+	uint64_t clean_call;	    /* the newest call known to have ended without a fault */
+	uint64_t kept_seen;
+	uint64_t launches_seen;
+	uint64_t stalled_ns;
+	bool error_seen;
+	uint64_t closed_at;
+	uint64_t opened_at;
+
+	struct due_snapshot due;
+	bool finished;	  /* its final snapshot is due or under way */
+	bool being_saved; /* the dumper reads its socket meanwhile */
+	uint32_t ordinal; /* of its last snapshot */
+	uint64_t saved_at;
+};
+
+/* What one look at a ring found. */
+struct observation {
+	enum eptrace_trigger overcome; /* a fault that it has got over, or 0 */
+	enum eptrace_trigger fault;    /* a new one, after that, or 0 */
+	uint64_t fault_call;
+};
+
+static inline bool trigger__is_fault(enum eptrace_trigger trigger)
+{
+	return trigger >= EPTRACE_ON_TIMEOUT && trigger <= EPTRACE_ON_DEATH;
+}
+
+const char *trigger__name(enum eptrace_trigger trigger);
+
+/* Takes the descriptors over, and the socket if it succeeds. NULL with errno set. */
+struct watch *watch__open(int socket, const struct session_message *hello,
+			  const int fds[SESSION_MAX_FDS]);
+void watch__close(struct watch *watch);
+
+/* Takes in what the rank has sent. */
+void watch__listen(struct watch *watch);
+
+/* `elapsed_ns` is the time since the last look. */
+struct observation watch__observe(struct watch *watch, uint64_t elapsed_ns,
+				  uint64_t hang_timeout_ns);
+
+/* Whether the process has ended in a way that an orderly job does not. */
+bool watch__has_died(const struct watch *watch);
+
+/* Whether nothing more will be written to the ring or learnt about its process. */
+bool watch__has_ended(struct watch *watch, uint64_t now);
+
+/* Asks for a snapshot, unless a more telling one is due already. */
+void watch__want_snapshot(struct watch *watch, enum eptrace_trigger trigger, uint32_t incident);
+
+#endif
