@@ -7,7 +7,7 @@
 
 #include <stdlib.h>
 
-#define RING_PLACE_HELP                                                                         \
+#define RING_PLACE_HELP                                                                           \
 	"DIR is the --ring-dir of 'eptrace run', or one supervisor's folder in it. The default\n" \
 	"is the supervisor that this command runs under, or else all of yours in /dev/shm.\n"
 

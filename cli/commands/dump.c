@@ -8,8 +8,7 @@
 static const char help[] =
 	"Usage: eptrace dump [OPTION]... [DIR]\n"
 	"Snapshot the rings of the jobs on this node, and list the dumps. Rings that dead jobs\n"
-	"left behind are saved and then removed. Exits 1 if there is no ring, or one is not saved.\n"
-	RING_PLACE_HELP
+	"left behind are saved and then removed. Exits 1 if there is no ring, or one is not saved.\n" RING_PLACE_HELP
 	"\n"
 	"Options:\n"
 	"  --out DIR       where dumps go (default: each job's own --out)\n"

@@ -76,9 +76,9 @@ static bool parse_size(const char *option, const char *text, uint64_t *bytes)
 
 static bool parse_backing(const char *option, const char *text, uint32_t *backing)
 {
-	static const char *const names[] = { [RING_MAPPED] = "mapped",
-					     [RING_DEVICE] = "device",
-					     NULL };
+	static const char *const names[] = {
+		[RING_MAPPED] = "mapped", [RING_DEVICE] = "device", NULL
+	};
 	int choice = arguments__choice(option, text, names);
 
 	*backing = choice;
@@ -129,9 +129,9 @@ static bool set_option(struct run_options *run, int option, const char *text)
 		return arguments__integer("--jitter", text, 0, UINT32_MAX, &number);
 	case 'n':
 		run->supervisor.name = text;
-		return require(*text && strlen(text) <= MAX_NAME &&
-				       !text[strspn(text, NAME_CHARACTERS)],
-			       "--serve", "a short name of letters, digits, '.', '_' and '-'", text);
+		return require(
+			*text && strlen(text) <= MAX_NAME && !text[strspn(text, NAME_CHARACTERS)],
+			"--serve", "a short name of letters, digits, '.', '_' and '-'", text);
 	default:
 		return false;
 	}

@@ -14,7 +14,7 @@ struct snapshot {
 	struct eptrace_snapshot about;	    /* but for its checksums and sections */
 	const char *notes;
 	size_t note_bytes;
-	bool ordinal_unsure; /* raise it above those of the ring that `dir` holds */
+	bool ordinal_unsure;		/* raise it above those of the ring that `dir` holds */
 	bool durable;			/* wait until the disk has it */
 	char name[SNAPSHOT_NAME_BYTES]; /* set when it is written */
 };

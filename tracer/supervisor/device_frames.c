@@ -96,7 +96,8 @@ bool device_frames__fetch(const struct watch *watch)
 	if (answer == 0 || !ring_view__has_flag(&watch->ring, EPTRACE_DEVICE_BACKED))
 		return true;
 	if (answer == -ETIMEDOUT && !watch->fault) {
-		say("rank %" PRIu32 " does not answer; its device events will be saved when it ends",
+		say("rank %" PRIu32
+		    " does not answer; its device events will be saved when it ends",
 		    watch->ring.fixed.rank);
 		return false;
 	}

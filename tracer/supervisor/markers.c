@@ -61,7 +61,8 @@ static bool is_trusted(int fd, const char *out)
 
 	if (fstat(fd, &file) != 0 || !S_ISREG(file.st_mode))
 		return false;
-	return file.st_uid == geteuid() || (stat(out, &folder) == 0 && file.st_uid == folder.st_uid);
+	return file.st_uid == geteuid() ||
+	       (stat(out, &folder) == 0 && file.st_uid == folder.st_uid);
 }
 
 bool marker__read(struct marker marker, uint64_t *value)

@@ -22,8 +22,8 @@ static int spawn(pid_t *shell, const char *command, struct on_dump_subject subje
 	char pid[32];
 	char rank[32];
 	char trigger[64];
-	char *const words[] = { "env",	 "-u",	    SESSION_VARIABLE, pid,	     rank,
-				trigger, "/bin/sh", "-c",	      (char *)command, NULL };
+	char *const words[] = { "env",	   "-u", SESSION_VARIABLE, pid, rank, trigger,
+				"/bin/sh", "-c", (char *)command,  NULL };
 	posix_spawn_file_actions_t files;
 	posix_spawnattr_t attributes;
 	sigset_t none;

@@ -135,9 +135,8 @@ void process__look(struct process *process, uint64_t now)
 		return;
 	if (ioctl(process->pidfd, PIDFD_EXIT_INFO, &info) == 0 && (info.mask & PIDFD_EXIT_MASK))
 		note_status(process, info.wait_status);
-	process->settled =
-		reaped || now > process->patience_ends ||
-		(process->hung_up && process->state != EPTRACE_PROCESS_GONE);
+	process->settled = reaped || now > process->patience_ends ||
+			   (process->hung_up && process->state != EPTRACE_PROCESS_GONE);
 	if (process->settled && process->state == EPTRACE_PROCESS_GONE &&
 	    process->announced_code >= 0)
 		note_status(process, W_EXITCODE(process->announced_code, 0));

@@ -151,8 +151,8 @@ static void finish(struct recorder *recorder, struct watch *ring)
 {
 	bool died = watch__has_died(ring);
 	/* With no status to go by, an idle rank may just as well have left through _exit(0). */
-	bool unsure = ring->process.state == EPTRACE_PROCESS_GONE &&
-		      !ring_view__is_busy(&ring->ring);
+	bool unsure =
+		ring->process.state == EPTRACE_PROCESS_GONE && !ring_view__is_busy(&ring->ring);
 
 	incident__hear_peers(&recorder->incident, recorder->rings);
 	if (died && recorder->stopping)

@@ -21,7 +21,8 @@ struct launcher {
 static const struct launcher launchers[] = {
 	{ "OMPI_COMM_WORLD_RANK",
 	  "OMPI_COMM_WORLD_SIZE",
-	  { "PMIX_NAMESPACE", "OMPI_MCA_ess_base_jobid", "OMPI_MCA_orte_precondition_transports" } },
+	  { "PMIX_NAMESPACE", "OMPI_MCA_ess_base_jobid",
+	    "OMPI_MCA_orte_precondition_transports" } },
 	{ "RANK",
 	  "WORLD_SIZE",
 	  { "TORCHELASTIC_RUN_ID", "MASTER_ADDR", "MASTER_PORT", "SLURM_JOB_ID" } },

@@ -66,7 +66,8 @@ static void inherit(struct supervisor *supervisor)
 	dump_queue__release(&recorder->queue);
 	for (struct watch *ring = recorder->rings; ring; ring = ring->next) {
 		struct stat file;
-		bool saved = fstat(ring->ring.fd, &file) == 0 && !file.st_nlink && *ring->hello.text;
+		bool saved =
+			fstat(ring->ring.fd, &file) == 0 && !file.st_nlink && *ring->hello.text;
 
 		ring->finished = saved;
 		ring->being_saved = false;

@@ -11,8 +11,8 @@ struct supervisor_options {
 	const char *name;      /* gives the session a fixed path; may be NULL */
 	char *const *command;  /* NULL: stand by until told to stop */
 	/*
-	 * Called once EPTRACE_SESSION is set, in the process that is about to become the command, or
-	 * in this one if there is none. May be NULL.
+	 * Called once EPTRACE_SESSION is set, in the process that is about to become the command,
+	 * or in this one if there is none. May be NULL.
 	 */
 	void (*prepare)(void *data);
 	void *data;

@@ -14,10 +14,14 @@
 const char *trigger__name(enum eptrace_trigger trigger)
 {
 	static const char *const names[] = {
-		[EPTRACE_ON_REQUEST] = "request",	[EPTRACE_ON_TIMEOUT] = "timeout",
-		[EPTRACE_ON_CUDA_ERROR] = "cuda-error", [EPTRACE_ON_HANG] = "hang",
-		[EPTRACE_ON_DEATH] = "death",		[EPTRACE_ON_SIGTERM] = "sigterm",
-		[EPTRACE_ON_EXIT] = "exit",		[EPTRACE_ON_PEER] = "peer",
+		[EPTRACE_ON_REQUEST] = "request",
+		[EPTRACE_ON_TIMEOUT] = "timeout",
+		[EPTRACE_ON_CUDA_ERROR] = "cuda-error",
+		[EPTRACE_ON_HANG] = "hang",
+		[EPTRACE_ON_DEATH] = "death",
+		[EPTRACE_ON_SIGTERM] = "sigterm",
+		[EPTRACE_ON_EXIT] = "exit",
+		[EPTRACE_ON_PEER] = "peer",
 		[EPTRACE_ON_RECOVERY] = "recovery",
 	};
 
