@@ -57,7 +57,6 @@ struct run_options {
 	struct supervisor_options supervisor;
 	struct attach_options attach;
 	const char *out;
-	const char *jitter;
 };
 
 static bool parse_size(const char *option, const char *text, uint64_t *bytes)
@@ -125,7 +124,7 @@ static bool set_option(struct run_options *run, int option, const char *text)
 		return require(attach__parse_layers(text, &run->attach.layers) == 0, "--layers",
 			       "all, none, or a list of api, launch and device", text);
 	case 'j':
-		run->jitter = text;
+		run->attach.jitter = text;
 		return arguments__integer("--jitter", text, 0, UINT32_MAX, &number);
 	case 'n':
 		run->supervisor.name = text;
@@ -158,11 +157,13 @@ static void print_variable(const char *name)
 static void prepare(void *data)
 {
 	struct run_options *run = data;
-	char *tree = install_tree__path(".");
+	char *tree = install_tree__path("");
 
 	run->attach.tree = tree;
-	if (tree)
+	if (tree) {
+		tree[strlen(tree) - 1] = '\0'; /* the slash */
 		attach__set_environment(&run->attach);
+	}
 	free(tree);
 	if (run->supervisor.command)
 		return;
@@ -217,4 +218,5 @@ const struct command run_command = {
 	.summary = "run a command with tracing on, and dump its rings on a fault",
 	.help = help,
 	.run = run_main,
+	.foreign_arguments = true,
 };

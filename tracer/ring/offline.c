@@ -59,6 +59,8 @@ int offline_ring__save(struct eptrace_ring *ring, const char *dir,
 	struct eptrace_progress *progress = &ring->header->progress;
 	struct snapshot copy = { .image = ring->header, .about = *snapshot };
 
+	if (snapshot->trigger == EPTRACE_ON_EXIT)
+		ring->header->flags |= EPTRACE_CLOSED;
 	copy.about.ordinal = ++offline->snapshots;
 	copy.about.frames_lost = 0;
 	copy.about.last_call_before = copy.about.last_call_after = progress->last_call;

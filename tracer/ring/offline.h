@@ -20,7 +20,8 @@ struct eptrace_ring *offline_ring__open(const struct eptrace_ring_opts *ring_opt
 
 /*
  * Writes a snapshot into `dir`, which must exist. Takes time_ns, gone_ns, incident, trigger,
- * process_state and exit_code from `snapshot`. Returns 0 or a negative errno.
+ * process_state and exit_code from `snapshot`. EPTRACE_ON_EXIT also marks the group as
+ * closed. Returns 0 or a negative errno.
  */
 int offline_ring__save(struct eptrace_ring *ring, const char *dir,
 		       const struct eptrace_snapshot *snapshot);

@@ -1,0 +1,16 @@
+# A scripted rank for the tracer's tests, with its kernel on the CPU and on the GPU.
+TOY_RANK := $(BUILD)/tests/toy-rank
+TOY_RANK_LINK := -Wl,-rpath,'$$ORIGIN/../lib' -L$(BUILD)/lib -leptrace
+
+TEST_PRODUCTS += $(TOY_RANK)
+$(TOY_RANK): $(call objects,tests/toy_rank/main.c tests/toy_rank/cpu.c) $(BUILD)/lib/libeptrace.so
+	$(link) $(TOY_RANK_LINK)
+
+ifdef HAVE_CUDA
+$(OBJ)/tests/toy_rank/gpu.o: tests/toy_rank/gpu.cu
+	$(call step,NVCC) $(NVCC) $(DEVICE_FLAGS) $(CUDA_GENCODE) -MMD -MP -c $< -o $@
+
+TEST_PRODUCTS += $(TOY_RANK)-gpu
+$(TOY_RANK)-gpu: $(OBJ)/tests/toy_rank/main.o $(OBJ)/tests/toy_rank/gpu.o $(BUILD)/lib/libeptrace.so
+	$(link) $(TOY_RANK_LINK) -L$(CUDA_ROOT)/lib64 -L$(CUDA_ROOT)/lib -lcudart_static -lrt -lstdc++
+endif
