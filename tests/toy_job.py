@@ -79,7 +79,8 @@ class Node:
         self.jobs = []
 
     def arguments(self, *options):
-        return ["run", "--out", self.out, "--ring-dir", self.rings, "--ring-size", "64K", *options]
+        places = ["--out", self.out, "--ring-dir", self.rings]
+        return ["run", *places, "--ring-size", "64K", "--layers", "none", *options]
 
     def spawn(self, *command, env=None):
         self.jobs.append(Job(command, env))

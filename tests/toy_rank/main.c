@@ -27,7 +27,8 @@ static void call(enum toy_ending ending, uint8_t phases, uint32_t handle)
 	static size_t calls;
 	const struct eptrace_call shape = { .op = EPTRACE_DISPATCH, .phases = phases };
 	struct toy_launch launch = { eptrace_ring__call(*ring, handle, &shape, capture), shared,
-				     ending, writer == EPTRACE_WRITER_GPU ? grids[calls++ % 5] : 2 };
+				     ending,
+				     writer == EPTRACE_WRITER_GPU ? grids[calls++ % 5] : 2 };
 
 	eptrace_ring__launch(*ring, &(struct eptrace_launch){ .blocks = launch.blocks }, 0);
 	device__launch(&launch);
@@ -166,16 +167,16 @@ static const struct {
 	void (*run)(long number); /* NULL: one call with this ending, not waited for */
 	enum toy_ending ending;
 } steps[] = {
-	{ "open", .run = open_group },	     { "close", .run = close_group },
-	{ "group", .run = choose_group },    { "calls", .run = make_calls },
-	{ "split", .run = make_split_call }, { "sync", .run = synchronize },
-	{ "hang", .ending = TOY_WAIT },	     { "release", .run = release },
-	{ "mask", .ending = TOY_MASK },	     { "trap", .ending = TOY_TRAP },
+	{ "open", .run = open_group },	      { "close", .run = close_group },
+	{ "group", .run = choose_group },     { "calls", .run = make_calls },
+	{ "split", .run = make_split_call },  { "sync", .run = synchronize },
+	{ "hang", .ending = TOY_WAIT },	      { "release", .run = release },
+	{ "mask", .ending = TOY_MASK },	      { "trap", .ending = TOY_TRAP },
 	{ "illegal", .ending = TOY_ILLEGAL }, { "capture", .run = begin_capture },
-	{ "end", .run = end_capture },	     { "replay", .run = replay },
-	{ "untold", .run = replay_untold },  { "fork", .run = fork_child },
-	{ "exit", .run = exit_with },	     { "raise", .run = raise_signal },
-	{ "ignore", .run = ignore_signal },  { "sleep", .run = sleep_ms },
+	{ "end", .run = end_capture },	      { "replay", .run = replay },
+	{ "untold", .run = replay_untold },   { "fork", .run = fork_child },
+	{ "exit", .run = exit_with },	      { "raise", .run = raise_signal },
+	{ "ignore", .run = ignore_signal },   { "sleep", .run = sleep_ms },
 };
 
 static void run_step(char *step)
