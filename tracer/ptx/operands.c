@@ -99,11 +99,11 @@ static const struct ptx_statement *definition(const struct ptx_kernel *kernel, s
 /* Whether running it once more, earlier, changes nothing. */
 static bool can_repeat(const struct ptx_kernel *kernel, const struct ptx_statement *statement)
 {
-	static const char *const pure[] = { "mov", "cvt", "not", "neg", "add",
-					    "sub", "xor", "or",	 "and", "shl" };
+	static const char *const pure[] = { "mov.", "cvt.", "not.", "neg.", "add.",	"sub.",
+					    "xor.", "or.",  "and.", "shl.", "ld.param." };
 
 	for (size_t i = 0; i < sizeof(pure) / sizeof(*pure); i++)
-		if (ptx_statement__is(statement, pure[i]))
+		if (span__starts_with(statement->opcode, pure[i]))
 			return !statement->guard.start &&
 			       definition(kernel, ptx_statement__operand(statement, 0));
 	return false;

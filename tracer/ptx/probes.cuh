@@ -30,7 +30,7 @@ enum : uint32_t {
 	RECORDED = 1U << 28,
 	POLLING = 1U << 29,
 	WAITED = 1U << 30,
-	SENDING = 1U << 31,
+	SENDING = 1U << 31, /* over the network, or to a barrier */
 };
 
 template <uint32_t Warps> struct context {
@@ -318,6 +318,11 @@ template <class Site> PROBE void sent()
 template <class Site> PROBE void arrived()
 {
 	record_store<Site>(EPTRACE_BARRIER_ARRIVE);
+
+	recorder<Site> here;
+
+	if (here.status & RECORDED)
+		here.set_status(here.status | SENDING);
 }
 
 /* Before the branch that takes the network if the peer's slot has no address here. */
@@ -434,10 +439,13 @@ template <class Site> PROBE void network_got()
 		     });
 }
 
+/* Every block may poll a barrier's one word. The block that arrived speaks for them. */
 template <class Site> PROBE void passed()
 {
 	const Site site;
 
+	if (!(recorder<Site>().status & SENDING))
+		return;
 	polled<Site>(site.word == site.compared, EPTRACE_BARRIER_PASS, site.word, 0,
 		     [](const recorder<Site> &here) { return here.site.address; });
 }
