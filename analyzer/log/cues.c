@@ -1,0 +1,139 @@
+/*
+ * The text is sampled one 4-byte gram at a time, without overlap. Wherever a cue lies, one of the
+ * samples falls within its first seven bytes, so each cue is listed under the four grams there.
+ */
+#include "analyzer/log/cues.h"
+
+#include <errno.h>
+#include <stdint.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum {
+	GRAM_BYTES = 4,
+	HASH_BITS = 15,
+	MAX_ENTRIES = 4096,
+	GRAMS_AT_ONCE = 4,
+};
+
+struct entry {
+	const char *text;
+	uint32_t gram;
+	uint16_t next; /* with the same hash; 0: none */
+	uint16_t owner;
+	uint16_t size;
+	uint8_t offset; /* of the gram in the text */
+	bool muted;
+};
+
+struct cues {
+	uint8_t heard[1 << HASH_BITS]; /* a byte each, so that the hot loop stays in the L1 cache */
+	uint16_t first[1 << HASH_BITS];
+	struct entry entries[MAX_ENTRIES];
+	uint16_t entry_count;
+};
+
+static inline uint32_t gram_at(const char *text)
+{
+	uint32_t gram;
+
+	memcpy(&gram, text, sizeof(gram));
+	return gram;
+}
+
+static inline uint32_t hash(uint32_t gram)
+{
+	return gram * 0x9e3779b1U >> (32 - HASH_BITS);
+}
+
+struct cues *cues__new(void)
+{
+	return calloc(1, sizeof(struct cues));
+}
+
+void cues__free(struct cues *cues)
+{
+	free(cues);
+}
+
+int cues__add(struct cues *cues, const char *text, size_t size, unsigned owner)
+{
+	if (size < CUE_MIN_BYTES || cues->entry_count + GRAM_BYTES >= MAX_ENTRIES)
+		return -EINVAL;
+	for (int offset = 0; offset < GRAM_BYTES; offset++) {
+		uint32_t gram = gram_at(text + offset);
+
+		cues->entries[++cues->entry_count] = (struct entry){
+			.text = text,
+			.gram = gram,
+			.next = cues->first[hash(gram)],
+			.owner = owner,
+			.size = size,
+			.offset = offset,
+		};
+		cues->first[hash(gram)] = cues->entry_count;
+		cues->heard[hash(gram)] = 1;
+	}
+	return 0;
+}
+
+void cues__mute(struct cues *cues, unsigned owner, bool muted)
+{
+	memset(cues->heard, 0, sizeof(cues->heard));
+	for (struct entry *entry = cues->entries + cues->entry_count; entry > cues->entries;
+	     entry--) {
+		if (entry->owner == owner)
+			entry->muted = muted;
+		cues->heard[hash(entry->gram)] |= !entry->muted;
+	}
+}
+
+static bool lies_at(const struct entry *entry, const char *sample, const char *text,
+		    const char *end)
+{
+	return entry->gram == gram_at(sample) && sample - text >= entry->offset &&
+	       end - sample >= entry->size - entry->offset &&
+	       gram_at(sample - entry->offset + CUE_MIN_BYTES - GRAM_BYTES) ==
+		       gram_at(entry->text + CUE_MIN_BYTES - GRAM_BYTES) &&
+	       memcmp(sample - entry->offset, entry->text, entry->size) == 0;
+}
+
+static const char *next_heard(const struct cues *cues, const char *sample, const char *end)
+{
+	for (; end - sample >= GRAM_BYTES * GRAMS_AT_ONCE; sample += GRAM_BYTES * GRAMS_AT_ONCE) {
+		if (cues->heard[hash(gram_at(sample))] |
+		    cues->heard[hash(gram_at(sample + GRAM_BYTES))] |
+		    cues->heard[hash(gram_at(sample + 2 * GRAM_BYTES))] |
+		    cues->heard[hash(gram_at(sample + 3 * GRAM_BYTES))])
+			break;
+	}
+	for (; end - sample >= GRAM_BYTES; sample += GRAM_BYTES) {
+		if (cues->heard[hash(gram_at(sample))])
+			return sample;
+	}
+	return NULL;
+}
+
+const char *cues__find(const struct cues *cues, const char *text, const char *end)
+{
+	for (const char *at = text; (at = next_heard(cues, at, end)); at += GRAM_BYTES) {
+		for (uint16_t i = cues->first[hash(gram_at(at))]; i; i = cues->entries[i].next) {
+			if (!cues->entries[i].muted && lies_at(&cues->entries[i], at, text, end))
+				return at;
+		}
+	}
+	return NULL;
+}
+
+void cues__mark(const struct cues *cues, const char *text, const char *end, bool *found,
+		unsigned owners)
+{
+	for (const char *at = text; end - at >= GRAM_BYTES; at += GRAM_BYTES) {
+		for (uint16_t i = cues->first[hash(gram_at(at))]; i; i = cues->entries[i].next) {
+			const struct entry *entry = &cues->entries[i];
+
+			if (entry->owner < owners && lies_at(entry, at, text, end))
+				found[entry->owner] = true;
+		}
+	}
+}
