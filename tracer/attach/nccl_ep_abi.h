@@ -13,6 +13,7 @@
 #include <stddef.h>
 #include <stdint.h>
 
+#define NCCL_PROPERTIES_MAGIC 0xcafebeefU
 #define NCCL_EP_STRUCT_MAGIC 0xc00fffeeU
 #define NCCL_EP_TENSOR_MAGIC 0xcafecafeU
 #define NCCL_EP_ALLOCATED_TENSOR_MAGIC 0xbeefbeefU /* from ncclEpTensorAlloc() */
@@ -50,6 +51,20 @@ struct nccl_ep_handle;
 
 struct nccl_unique_id {
 	char bytes[128];
+};
+
+/* ncclCommProperties_t of NCCL 2.30. The caller sets the first three fields. */
+struct nccl_properties {
+	size_t size;
+	uint32_t magic;
+	uint32_t version;
+	int32_t rank_and_devices[4];
+	uint8_t has_device_api;
+	uint8_t has_multimem;
+	uint32_t gin_type;
+	uint32_t team_count; /* sets of ranks that map each other's memory */
+	uint8_t has_host_rma;
+	uint32_t railed_gin_type;
 };
 
 struct nccl_ep_head {

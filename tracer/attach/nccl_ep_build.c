@@ -40,7 +40,7 @@ static bool contains(struct bytes bytes, const char *text)
 static void copy_version(struct nccl_ep_build *build, struct bytes text)
 {
 	for (size_t i = 0; i < text.size && i + 1 < sizeof(build->version); i++) {
-		if (!isalnum((unsigned char)text.start[i]) && text.start[i] != '.')
+		if (!isdigit((unsigned char)text.start[i]) && text.start[i] != '.')
 			break;
 		build->version[i] = text.start[i];
 	}
@@ -137,6 +137,21 @@ int nccl_ep_build__identify(struct nccl_ep_build *build, const char *path)
 	if (!err && build->design == NCCL_EP_GROUP_EPOCH)
 		scan_source(build, path);
 	return err;
+}
+
+static void scan_nccl(struct nccl_ep_build *build, const void *bytes, size_t size)
+{
+	struct bytes rest = { bytes, size };
+
+	/* Its messages have these words too, but with no number after them. */
+	while (!build->version[0] && (rest = after(rest, "NCCL version ")).start)
+		copy_version(build, rest);
+}
+
+int nccl_ep_build__identify_nccl(struct nccl_ep_build *build, const char *path)
+{
+	*build = (struct nccl_ep_build){ 0 };
+	return scan_file(build, path, scan_nccl);
 }
 
 const char *nccl_ep_build__name(const struct nccl_ep_build *build)

@@ -41,6 +41,9 @@ void nccl_ep_build__scan_kernel_source(struct nccl_ep_build *build, const void *
  */
 int nccl_ep_build__identify(struct nccl_ep_build *build, const char *path);
 
+/* Sets only the version, from the library of NCCL itself. Returns 0 or a negative errno. */
+int nccl_ep_build__identify_nccl(struct nccl_ep_build *build, const char *path);
+
 const char *nccl_ep_build__name(const struct nccl_ep_build *build);
 
 #endif

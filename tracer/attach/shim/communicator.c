@@ -10,26 +10,11 @@
 #include <unistd.h>
 
 #define COMM_MAGIC 0x0280028002800280ULL /* the first and the last word of an ncclComm */
-#define PROPERTIES_MAGIC 0xcafebeefU
 
 enum {
 	MAX_COMM_BYTES = 8 << 20,
 	FIRST_VERSION_WITH_TEAMS = 22904,
 	NEWEST_KNOWN_VERSION = 23007,
-};
-
-struct properties {
-	size_t size;
-	uint32_t magic;
-	uint32_t version;
-	int32_t rank;
-	int32_t rank_count;
-	int32_t cuda_device;
-	int32_t nvml_device;
-	uint8_t features[4];
-	uint32_t gin_type;
-	int32_t team_count;
-	uint32_t more[3];
 };
 
 /* How the hash and its neighbours lie in an ncclComm. */
@@ -92,19 +77,19 @@ static uint64_t find_hash(const struct nccl_comm *comm, struct comm_identity wan
 static void query_network(struct communicator *communicator, const struct nccl_comm *comm)
 {
 	static const char *const gin_types[] = { "none", NULL, "proxy", "gdaki", "gpi" };
-	int (*query)(const struct nccl_comm *, struct properties *) =
+	int (*query)(const struct nccl_comm *, struct nccl_properties *) =
 		loader__find("ncclCommQueryProperties");
 	int version = communicator->nccl_version;
-	struct properties properties = {
+	struct nccl_properties properties = {
 		.size = sizeof(properties),
-		.magic = PROPERTIES_MAGIC,
+		.magic = NCCL_PROPERTIES_MAGIC,
 		.version =
 			(uint32_t)(version < NEWEST_KNOWN_VERSION ? version : NEWEST_KNOWN_VERSION),
 	};
 
 	if (!query || version < FIRST_VERSION_WITH_TEAMS || query(comm, &properties))
 		return;
-	communicator->team_count = (uint32_t)properties.team_count;
+	communicator->team_count = properties.team_count;
 	if (properties.gin_type < sizeof(gin_types) / sizeof(gin_types[0]))
 		communicator->gin_type = gin_types[properties.gin_type];
 }

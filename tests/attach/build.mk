@@ -1,0 +1,34 @@
+# Stand-ins for the driver, PyTorch and three builds of NCCL EP, and a job that calls them.
+ATTACH_MOCKS := $(BUILD)/tests/attach
+MOCK_NCCL_EP_BUILDS := handle_parity group_epoch unknown
+MOCK_DRIVER := $(ATTACH_MOCKS)/libcuda.so.1
+link_with_mocks = $(link) $(filter %.so %.so.1,$^)
+link_mock = $(link_with_mocks) -shared -Wl,-soname,$(@F)
+
+$(MOCK_DRIVER): $(call objects,$(wildcard tests/attach/mock_cuda*.c) tests/attach/mock_cupti.c)
+	$(link_mock)
+
+$(ATTACH_MOCKS)/libtorch_mock.so: $(OBJ)/tests/attach/mock_torch.o $(MOCK_DRIVER)
+	$(link_mock)
+
+$(MOCK_NCCL_EP_BUILDS:%=$(OBJ)/tests/attach/%.o): $(OBJ)/tests/attach/%.o: tests/attach/mock_nccl_ep.c
+	$(compile) -DMOCK_$*
+
+$(ATTACH_MOCKS)/%/libnccl_ep.so: $(OBJ)/tests/attach/%.o $(MOCK_DRIVER)
+	$(link_mock)
+
+$(OBJ)/tests/attach/mock_job_linked.o: tests/attach/mock_job.c
+	$(compile) -DMOCK_LINKED
+
+$(ATTACH_MOCKS)/mock-job: $(OBJ)/tests/attach/mock_job.o
+$(ATTACH_MOCKS)/mock-job-linked: $(OBJ)/tests/attach/mock_job_linked.o \
+	$(ATTACH_MOCKS)/unknown/libnccl_ep.so
+$(ATTACH_MOCKS)/mock-job $(ATTACH_MOCKS)/mock-job-linked: $(MOCK_DRIVER) $(ATTACH_MOCKS)/libtorch_mock.so
+	$(link_with_mocks)
+
+# In a sanitized build, this is the copy of the shim that has the sanitizers.
+$(ATTACH_MOCKS)/libeptrace-shim.so: $(SHIM_INPUTS)
+	$(link_shim)
+
+TEST_PRODUCTS += $(addprefix $(ATTACH_MOCKS)/,mock-job mock-job-linked libeptrace-shim.so \
+	$(MOCK_NCCL_EP_BUILDS:%=%/libnccl_ep.so))

@@ -1,0 +1,98 @@
+#include "tracer/attach/installation.h"
+
+#include <fcntl.h>
+#include <spawn.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#define SYSTEM_PLACES "/usr/local\n/usr\n/usr/lib/x86_64-linux-gnu\n/usr/lib/aarch64-linux-gnu\n"
+
+const struct package nccl_package = { "libnccl.so.2", "EPTRACE_NCCL", "NCCL_HOME", "nvidia/nccl" };
+const struct package nccl_ep_package = { "libnccl_ep.so", "EPTRACE_NCCL_EP", "NCCL_EP_HOME",
+					 "nccl/ep" };
+
+static bool resolve_file(const char *candidate, char path[PATH_MAX])
+{
+	struct stat status;
+
+	return stat(candidate, &status) == 0 && S_ISREG(status.st_mode) &&
+	       realpath(candidate, path);
+}
+
+bool installation__find(const struct package *package, const char *place, char path[PATH_MAX])
+{
+	static const char *const folders[] = { ".", "lib", "lib64", "lib/cu13", "lib/cu12" };
+	const char *const homes[] = { ".", package->wheel_folder };
+	char candidate[PATH_MAX];
+
+	if (!place || !*place)
+		return false;
+	for (size_t home = 0; home < sizeof(homes) / sizeof(homes[0]); home++) {
+		for (size_t folder = 0; folder < sizeof(folders) / sizeof(folders[0]); folder++) {
+			snprintf(candidate, sizeof(candidate), "%s/%s/%s/%s", place, homes[home],
+				 folders[folder], package->file);
+			if (resolve_file(candidate, path))
+				return true;
+		}
+	}
+	return resolve_file(place, path);
+}
+
+static void add_variable(FILE *places, const char *name)
+{
+	const char *value = getenv(name);
+
+	for (; value && *value; value++)
+		fputc(*value == ':' ? '\n' : *value, places);
+	fputc('\n', places);
+}
+
+static void add_python_path(FILE *places, const char *python)
+{
+	char *const argv[] = { (char *)python, "-c", "import sys; print(*sys.path, sep='\\n')",
+			       NULL };
+	posix_spawn_file_actions_t actions;
+	char bytes[4096];
+	int ends[2];
+	pid_t pid;
+
+	if (pipe2(ends, O_CLOEXEC))
+		return;
+	posix_spawn_file_actions_init(&actions);
+	posix_spawn_file_actions_adddup2(&actions, ends[1], STDOUT_FILENO);
+
+	int err = posix_spawnp(&pid, python, &actions, NULL, argv, environ);
+
+	posix_spawn_file_actions_destroy(&actions);
+	close(ends[1]);
+	for (ssize_t count; (count = read(ends[0], bytes, sizeof(bytes))) > 0;)
+		fwrite(bytes, 1, (size_t)count, places);
+	close(ends[0]);
+	if (!err)
+		waitpid(pid, NULL, 0);
+}
+
+char *installation__places(const char *python)
+{
+	char *text = NULL;
+	size_t size;
+	FILE *places = open_memstream(&text, &size);
+
+	if (!places)
+		return NULL;
+	add_variable(places, nccl_package.variable);
+	add_variable(places, nccl_ep_package.variable);
+	add_python_path(places, python);
+	add_variable(places, "LD_LIBRARY_PATH");
+	add_variable(places, nccl_package.home_variable);
+	add_variable(places, nccl_ep_package.home_variable);
+	add_variable(places, "CONDA_PREFIX");
+	add_variable(places, "CUDA_HOME");
+	fputs(SYSTEM_PLACES, places);
+	fclose(places);
+	return text;
+}
