@@ -1,0 +1,28 @@
+/* Runs the steps of step.h on a stream of either back end, and hands back what the checks found. */
+#ifndef REPRO_WORKLOAD_STEPS_H
+#define REPRO_WORKLOAD_STEPS_H
+
+#include "repro/model/refusal.h"
+#include "repro/workload/step.h"
+
+#include <epref/stream.h>
+
+/* Where the kernel of step.cu lies in an installed tree. */
+#define STEPS_KERNEL_FILE "lib/eptrace/repro-step.fatbin"
+
+struct steps;
+
+/* These return a negative errno or NULL with `failure` set, which has to outlive the object. */
+struct steps *steps__open(struct epref_stream *stream, const char *kernel_file,
+			  struct refusal *failure);
+
+/* Accepts NULL. */
+void steps__close(struct steps *steps);
+
+/* Sets step.outcomes. Can be captured. */
+int steps__enqueue(struct steps *steps, struct step step);
+
+/* Takes the outcome of the oldest STEP_PUBLISH, if it has run. */
+bool steps__take_outcome(struct steps *steps, struct eptrace_output_check *outcome);
+
+#endif
