@@ -23,10 +23,10 @@ static void check_capture_is_safe(bool safe)
 	}
 }
 
-int mock_cuda__launch(const struct mock_kernel *kernel, void **parameters)
+int cuLaunchKernelEx(const uint32_t *config, const struct mock_kernel *kernel, void **parameters,
+		     void **extra)
 {
-	const uint32_t config[12] = { 4, 1, 1, 1024, 1, 1 };
-	const void *given[] = { config, kernel, parameters, NULL };
+	const void *given[] = { config, kernel, parameters, extra };
 
 	return mock_cupti__call("cuLaunchKernelEx", given, kernel->name, 0);
 }
@@ -119,6 +119,7 @@ SUCCEEDS(cuEventDestroy_v2, (void *pending), free(pending))
 SUCCEEDS(cuEventRecord, (_Atomic bool *pending, void *stream), check_capture_is_safe(false),
 	 *pending = stalled)
 SUCCEEDS(cuFuncGetModule, (void **module, void *kernel), *module = kernel)
+SUCCEEDS(cuFuncGetName, (const char **name, const struct mock_kernel *kernel), *name = kernel->name)
 SUCCEEDS(cuFuncGetParamInfo,
 	 (const struct mock_kernel *kernel, size_t index, size_t *offset, size_t *bytes),
 	 *bytes = kernel->first_parameter_bytes)

@@ -18,7 +18,16 @@ struct mock_kernel {
 	struct eptrace_binding *bindings; /* NULL: no probes */
 };
 
-int mock_cuda__launch(const struct mock_kernel *kernel, void **parameters);
+int cuLaunchKernelEx(const uint32_t *config, const struct mock_kernel *kernel, void **parameters,
+		     void **extra);
+
+static inline int mock_cuda__launch(const struct mock_kernel *kernel, void **parameters)
+{
+	const uint32_t config[12] = { 4, 1, 1, 1024, 1, 1 };
+
+	return cuLaunchKernelEx(config, kernel, parameters, NULL);
+}
+
 void mock_cuda__load_module(void);
 int mock_cuda__synchronize(void);
 

@@ -219,8 +219,7 @@ static void describe_design(struct checkup *checkup, const struct nccl_ep_build 
 {
 	unsigned layers = checkup->layers & ATTACH_API ? checkup->layers : 0;
 
-	/* Probes are bound to their ring when a launch is seen. */
-	if (!(layers & ATTACH_LAUNCH) || build->design != NCCL_EP_GROUP_EPOCH)
+	if (build->design != NCCL_EP_GROUP_EPOCH)
 		layers &= ~(unsigned)ATTACH_DEVICE;
 	tell(checkup, CONTINUED, "", "layers that will be active: %s", attach__layer_names(layers));
 	if (build->design == NCCL_EP_HANDLE_PARITY) {

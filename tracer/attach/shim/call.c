@@ -53,7 +53,7 @@ void call__begin(struct handle *handle, const struct eptrace_call *shape, uint64
 	 * A high-throughput dispatch waits for its own kernel, so a hang never gets to call__end().
 	 * The first one also compiles that kernel, which is no hang.
 	 */
-	if (!subscription__is_active() && group__is(group, NCCL_EP_HIGH_THROUGHPUT) &&
+	if (group->layers == ATTACH_API && group__is(group, NCCL_EP_HIGH_THROUGHPUT) &&
 	    shape->op == EPTRACE_DISPATCH && group->has_run[shape->op])
 		record_unseen_launch(&current);
 }

@@ -26,13 +26,6 @@ struct launch_parameters {
 	void **extra; /* absent from cuLaunchCooperativeKernel() */
 };
 
-struct launch_config {
-	uint32_t grid[3];
-	uint32_t block[3];
-	uint32_t shared_bytes;
-	void *stream;
-};
-
 struct launch_ex_parameters {
 	const struct launch_config *config;
 	void *function;

@@ -19,6 +19,7 @@ enum {
 	X(cuEventQuery, (void *event))                                                         \
 	X(cuEventRecord, (void *event, void *stream))                                          \
 	X(cuFuncGetModule, (void **module, void *function))                                    \
+	X(cuFuncGetName, (const char **name, void *function))                                  \
 	X(cuFuncGetParamInfo, (void *function, size_t index, size_t *offset, size_t *bytes))   \
 	X(cuKernelGetFunction, (void **function, void *kernel))                                \
 	X(cuMemcpyAsync, (uint64_t to, uint64_t from, size_t bytes, void *stream))             \
@@ -160,6 +161,13 @@ int driver__find_variable(void *function, const char *name, uint64_t *address, s
 		result = CALL(cuModuleGetGlobal_v2, address, bytes, module, name);
 	swap_capture_mode(mode);
 	return result;
+}
+
+const char *driver__kernel_name(void *function)
+{
+	const char *name = NULL;
+
+	return CALL(cuFuncGetName, &name, function) || !name ? "" : name;
 }
 
 size_t driver__first_parameter_bytes(void *function)

@@ -8,6 +8,14 @@
 
 enum { DRIVER_NOT_READY = 600 };
 
+/* The start of a CUlaunchConfig. */
+struct launch_config {
+	uint32_t grid[3];
+	uint32_t block[3];
+	uint32_t shared_bytes;
+	void *stream;
+};
+
 struct stream_capture {
 	uint64_t id; /* 0: the stream's work runs now */
 	void *graph;
@@ -37,6 +45,9 @@ int driver__write(uint64_t to, const void *from, size_t bytes);
 
 /* Finds a variable in the module of a kernel. */
 int driver__find_variable(void *function, const char *name, uint64_t *address, size_t *bytes);
+
+/* Returns "" if the driver cannot tell. */
+const char *driver__kernel_name(void *function);
 
 /* The size of a kernel's first parameter, or 0. */
 size_t driver__first_parameter_bytes(void *function);

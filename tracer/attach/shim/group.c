@@ -5,6 +5,7 @@
 #include "tracer/attach/shim/facts.h"
 #include "tracer/attach/shim/graphs.h"
 #include "tracer/attach/shim/kernels.h"
+#include "tracer/attach/shim/launch_hooks.h"
 #include "tracer/attach/shim/markers.h"
 #include "tracer/attach/shim/registry.h"
 #include "tracer/attach/shim/settings.h"
@@ -25,6 +26,8 @@ static const struct nccl_ep_build *prepare_process(const char *library_path)
 	if (!prepared) {
 		nccl_ep_build__identify(&build, library_path);
 		driver__load();
+		if (settings__layers() & ATTACH_DEVICE)
+			launch_hooks__install(library_path);
 		prepared = true;
 	}
 	pthread_mutex_unlock(&lock);
@@ -65,7 +68,7 @@ static bool start_tracing(struct group *group, const struct nccl_comm *comm)
 		return false;
 	if (group->context) {
 		group->markers = markers__new();
-		if (settings__layers() & (ATTACH_LAUNCH | ATTACH_DEVICE))
+		if (settings__layers() & ATTACH_LAUNCH)
 			subscription__start();
 	}
 	facts__add(group);

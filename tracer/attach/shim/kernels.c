@@ -109,7 +109,8 @@ static void bind_probes(struct group *group, struct known_kernel *kernel,
 
 static struct known_kernel *learn(struct group *group, const struct kernel_launch *launch)
 {
-	const struct kernel_layout *layout = kernel_layout__find(launch->name);
+	const struct kernel_layout *layout = kernel_layout__find(
+		launch->name ? launch->name : driver__kernel_name(launch->function));
 	struct known_kernel *kernel = malloc(sizeof(*kernel));
 
 	if (!kernel)

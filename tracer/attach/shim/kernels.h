@@ -7,7 +7,7 @@
 /* A launch that is about to happen, as the driver gets it. */
 struct kernel_launch {
 	void *function;
-	const char *name;
+	const char *name; /* NULL: ask the driver */
 	void *stream;
 	void *const *parameters;
 	void *const *extra; /* the other way to pass them, as one block */

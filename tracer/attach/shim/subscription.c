@@ -11,7 +11,7 @@
 #include <stdatomic.h>
 #include <string.h>
 
-#define WITHOUT_CUPTI "; tracing NCCL EP's API calls only"
+#define WITHOUT_CUPTI "; tracing goes on without the launch layer"
 
 SHIM_EXPORT int cuptiSubscribe(void **subscriber, cupti_callback *callback, void *user);
 SHIM_EXPORT int cuptiUnsubscribe(void *subscriber);

@@ -1,0 +1,180 @@
+"""What the shim records of a mock NCCL EP, with no GPU."""
+
+import pytest
+from dump_file import CLOSED, Kind, Trigger
+from mock_job import CAPTURED, INFERRED, REPLAYED, Host, MockJob, events, launch, name, shape
+from toy_job import node_fixture  # noqa: F401
+
+WEAK_GROUP_ID = 2
+SEND, RECV, BOTH = 1, 2, 3
+
+
+def banks(dump):
+    launches = [launch(e) for e in events(dump, Host.LAUNCH) if not e.flags & CAPTURED]
+    return [(each.bank - launches[0].bank) // 128 for each in launches]
+
+
+@pytest.mark.parametrize("lookup", ["linked", "default", "handle"])
+def test_calls_are_seen_however_the_library_is_found(node, lookup):
+    job = MockJob(node, lookup=lookup)
+    (dump,) = job.run("dA dB cA")
+    calls = [(e.call, e.handle, shape(e).op) for e in events(dump, Host.CALL)]
+    assert calls == [(1, 1, 0), (2, 2, 0), (3, 1, 1)]
+    assert len(events(dump, Host.HANDLE_CREATE)) == len(events(dump, Host.HANDLE_DESTROY)) == 2
+    assert dump.flags & CLOSED and dump.launches_ended == dump.launches_enqueued == 3
+    assert job.messages == []
+
+
+def test_shapes_and_config(node):
+    (dump,) = MockJob(node).run("dA cA")
+    dispatch, combine = map(shape, events(dump, Host.CALL))
+    assert dispatch == (3, 256, 2, 64, 0, BOTH, 1, 1, 6)
+    assert combine == (3, 256, 2, 0, 1, BOTH, 1, 1, 6)
+    expected = {
+        "library": "nccl-ep",
+        "layers": "api,launch",
+        "config.algorithm": "ll",
+        "config.experts": "16",
+        "limit.tokens": "4",
+        "setting.queue_pairs": "24",
+        "lacks.combine_fence": "1",
+    }
+    assert expected.items() <= dump.facts.items()
+
+
+@pytest.mark.parametrize("build", ["handle_parity", "group_epoch", "unknown"])
+def test_builds_of_one_version_are_told_apart(node, build):
+    (dump,) = MockJob(node, build).run("dA")
+    assert dump.facts["version.library"] == "0.1.0"
+    assert dump.facts["build"] == build.replace("_", "-")
+
+
+@pytest.mark.parametrize("layers", ["api", "all"])
+def test_nothing_is_guessed_of_an_unknown_build(node, layers):
+    (dump,) = MockJob(node, "unknown").run("dA dB cA", layers=layers)
+    assert [event.handle for event in events(dump, Host.CALL)] == [1, 2, 1]
+    assert [(e.flags, any(launch(e))) for e in events(dump, Host.LAUNCH)] == [(0, False)] * 3
+    assert not any(dump.section(96)) and not any(key.startswith("lacks") for key in dump.facts)
+
+
+@pytest.mark.parametrize(("layers", "flags"), [("api", INFERRED), ("api,launch", 0)])
+def test_banks_follow_each_handles_parity(node, layers, flags):
+    (dump,) = MockJob(node).run("dA dB CA rA cB", layers=layers)
+    assert banks(dump) == [0, 0, 1, 1, 1]
+    assert {event.flags for event in events(dump, Host.LAUNCH)} == {flags}
+    assert dump.facts["layers"] == layers
+
+
+def test_banks_are_read_from_the_launch(node):
+    (dump,) = MockJob(node, MOCK_HOST_FIX="1").run("dA dB cA cB")
+    assert banks(dump) == [0, 1, 0, 1]
+
+
+def test_payload_ranges_cover_what_a_call_uses(node):
+    (dump,) = MockJob(node, "group_epoch").run("dA cA", layers="api,launch")
+    dispatch, combine = map(launch, events(dump, Host.LAUNCH))
+    assert (dispatch.bank, dispatch.stride) == (0, 1 << 24)
+    assert dispatch.receive - dispatch.staging == 1 << 23
+    assert (dispatch.staging_bytes, dispatch.receive_bytes) == (3 * 528, 4 * 528)
+    assert (combine.staging_bytes, combine.receive_bytes) == (0, 3 * 2 * 520)
+
+
+def test_split_calls_keep_their_number(node):
+    (dump,) = MockJob(node).run("DA rA rA cA")
+    calls = [(event.call, shape(event).phases) for event in events(dump, Host.CALL)]
+    assert calls == [(1, SEND), (1, RECV), (2, BOTH)]
+
+
+def test_refused_call_takes_no_number(node):
+    (dump,) = MockJob(node).run("dA refused cA", layers="api")
+    assert [name(event) for event in events(dump, Host.CALL_FAILED)] == ["ncclEpDispatch"]
+    assert (dump.calls_made, banks(dump)) == (2, [0, 1])
+
+
+def test_ranks_share_a_group_id_and_replicas_do_not(node):
+    dumps = MockJob(node, ranks=3, replicas=2).run("dA group dA")
+    ranks_of = {}
+    for dump in dumps:
+        ranks_of.setdefault(dump.group_id, []).append(dump.rank)
+    assert [sorted(ranks) for ranks in ranks_of.values()] == [[0, 1, 2]] * 4
+    assert not any(dump.flags & WEAK_GROUP_ID for dump in dumps)
+
+
+def test_group_id_is_marked_weak_if_nccl_hides_its_hash(node):
+    dumps = MockJob(node, ranks=2, MOCK_NEW_NCCL="1").run("dA")
+    assert len({dump.group_id for dump in dumps}) == 1
+    assert [dump.flags & WEAK_GROUP_ID for dump in dumps] == [WEAK_GROUP_ID] * 2
+
+
+def test_replays_count_and_captures_do_not(node):
+    (dump,) = MockJob(node).run("dA cA [ dA ] replay replay")
+    calls = [(event.call, event.flags) for event in events(dump, Host.CALL)]
+    assert calls == [(1, 0), (2, 0), (0, CAPTURED), (3, REPLAYED), (4, REPLAYED)]
+    assert banks(dump) == [0, 1, 0, 0] and dump.launches_ended == 4
+
+
+@pytest.mark.parametrize("layers", ["api", "all"])
+def test_hang_is_placed_at_its_call(node, layers):
+    steps = "dA cA " * 1500 + "dA stall cA " + "dA cA " * 400 + "await"
+    MockJob(node).start(steps, "--hang-timeout", "0.3", layers=layers)
+    dump = node.await_dump(trigger=Trigger.HANG, launches_enqueued=3802)
+    assert dump.launches_ended == 3001
+
+
+def test_hang_in_a_graph(node):
+    MockJob(node).start("+A [ dA cA ] replay stall replay await", "--hang-timeout", "0.3")
+    assert node.await_dump(trigger=Trigger.HANG).launches_ended == 2
+
+
+def test_exit_without_destroying_leaves_nothing_pending(node):
+    (dump,) = MockJob(node).run("dA cA quit")
+    assert dump.launches_ended == 2 and not dump.flags & CLOSED
+
+
+def test_error_that_the_job_never_asks_for(node):
+    MockJob(node).start("dA stall cA trap await", layers="api")
+    assert node.await_dump(trigger=Trigger.CUDA_ERROR).cuda_error == 719
+
+
+def test_error_names_its_call_and_the_last_kernels(node):
+    (dump,) = MockJob(node).run("dA module gemm trap sync")
+    assert [name(event) for event in events(dump, Host.CUDA_ERROR)] == ["cuStreamSynchronize"]
+    assert name(events(dump, Host.OTHER_KERNEL)[-1]) == "grouped_gemm"
+    assert [name(event) for event in events(dump, Host.MODULE_LOAD)] == ["module 7, 4096 bytes"]
+
+
+@pytest.mark.parametrize("steps", ["tool dA cA", "dA tool cA"])
+def test_steps_aside_for_another_tool(node, steps):
+    job = MockJob(node)
+    (dump,) = job.run(steps)
+    assert len(job.messages) == 1 and "another tool" in job.messages[0]
+    assert dump.facts["layers"] == "api" and banks(dump) == [0, 1]
+
+
+@pytest.mark.parametrize("steps", ["profile dA cA", "dA profile cA profile"])
+def test_shares_cupti_with_the_profiler(node, steps):
+    job = MockJob(node)
+    (dump,) = job.run(steps)
+    assert [event.flags for event in events(dump, Host.LAUNCH)] == [0, 0]
+    assert job.messages == []
+
+
+@pytest.mark.parametrize("layers", ["api,launch,device", "api,device"])
+def test_groups_that_share_a_module_get_their_own_records(node, layers):
+    job = MockJob(node, "group_epoch", MOCK_PROBES="dc")
+    dumps = job.run("dA group dA group cA dA", layers=layers)
+    assert {dump.group: dump.calls_with(Kind.START) for dump in dumps} == {0: [1, 3], 1: [1]}
+    assert {dump.facts["layers"] for dump in dumps} == {layers}
+
+
+def test_one_kernel_without_probes_unbinds_the_group(node):
+    job = MockJob(node, "group_epoch", MOCK_PROBES="d")
+    (dump,) = job.run("dA cA dA cA")
+    assert len(job.messages) == 1 and "compile.log" in job.messages[0]
+    assert dump.facts["layers"] == "api,launch"
+    assert dump.calls_with(Kind.START) == [1] and dump.launches_ended == 4
+
+
+def test_forked_child_leaves_the_ring_alone(node):
+    (dump,) = MockJob(node).run("dA fork cA")
+    assert dump.calls_made == 2
