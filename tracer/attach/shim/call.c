@@ -1,5 +1,6 @@
 #include "tracer/attach/shim/call.h"
 
+#include "tracer/attach/layers.h"
 #include "tracer/attach/shim/driver.h"
 #include "tracer/attach/shim/graphs.h"
 #include "tracer/attach/shim/subscription.h"
