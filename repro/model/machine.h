@@ -137,6 +137,12 @@ static inline bool action__is_send(enum action action)
 	return action == ACTION_WRITE || action == ACTION_SIGNAL;
 }
 
+static inline bool move__is_between_ranks(struct move move)
+{
+	return move.action != ACTION_BEGIN && move.action != ACTION_FINISH &&
+	       move.rank != move.peer;
+}
+
 /* The task that a move belongs to. */
 static inline const struct task *machine__task_of(const struct machine *machine, struct move move)
 {
