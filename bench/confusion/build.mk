@@ -1,8 +1,7 @@
 CONFUSION := $(BUILD)/bench/confusion
 BENCH_PRODUCTS += $(CONFUSION)
-TEST_PRODUCTS += $(CONFUSION)
 
-$(CONFUSION): $(call objects,$(call sources,bench/confusion)) $(ARCHIVES)
+$(CONFUSION): $(call objects,$(call sources,bench/confusion)) $(OBJ)/cli.a $(ARCHIVES)
 	$(link)
 
 .PHONY: bench-confusion
