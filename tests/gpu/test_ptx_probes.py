@@ -113,7 +113,10 @@ def test_network_signals_are_recorded_by_id_without_their_offset(job, tmp_path):
     [rings] = play(job, "grids,network", tmp_path)
     flags = HAS_PEER | NETWORK_ID
     for rank, peer in ((0, 1), (1, 0)):
-        for call, sent, got in ((3, Kind.CNT_SENT, Kind.CNT_GOT), (4, Kind.FLAG_SENT, Kind.FLAG_GOT)):
+        for call, sent, got in (
+            (3, Kind.CNT_SENT, Kind.CNT_GOT),
+            (4, Kind.FLAG_SENT, Kind.FLAG_GOT),
+        ):
             first = FIRST_ID + (call - 1) % 2 * 4
             sends = [s for s in rings[rank].signals(call, sent) if s[2] == peer]
             polls = [s for s in rings[rank].signals(call, got) if s[2] == peer]

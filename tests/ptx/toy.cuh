@@ -55,7 +55,9 @@ INLINED bool has_signal(const arguments &call, uint32_t id)
 	unsigned long long seen = call.own->signals_seen[id];
 	unsigned long long sum;
 
-	asm volatile("ld.acquire.sys.global.u64 %0, [%1];" : "=l"(sum) : "l"(&call.own->signals[id]));
+	asm volatile("ld.acquire.sys.global.u64 %0, [%1];"
+		     : "=l"(sum)
+		     : "l"(&call.own->signals[id]));
 	if (sum == seen)
 		return false;
 	call.own->signals_seen[id] = sum;
@@ -74,8 +76,8 @@ INLINED void wait(const arguments &call, uint32_t lane, bool networked)
 {
 	uint64_t start = clock64();
 
-	while (networked ? !has_signal(call, call.bank * LANES + lane) :
-			   !has_word(&call.own->slots[call.bank][lane])) {
+	while (networked ? !has_signal(call, call.bank * LANES + lane)
+			 : !has_word(&call.own->slots[call.bank][lane])) {
 		if (clock64() - start > call.timeout_cycles) {
 			printf("toy: lane %u timed out\n", lane);
 			if (!call.masking)

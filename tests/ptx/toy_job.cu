@@ -12,12 +12,12 @@
 #include <string>
 #include <unistd.h>
 
-#define CHECK(call)                                                   \
-	do {                                                          \
-		if (int error = (call)) {                             \
+#define CHECK(call)                                                      \
+	do {                                                             \
+		if (int error = (call)) {                                \
 			fprintf(stderr, "%s: error %d\n", #call, error); \
-			exit(EXIT_FAILURE);                           \
-		}                                                     \
+			exit(EXIT_FAILURE);                              \
+		}                                                        \
 	} while (0)
 
 static eptrace_binding bindings[toy::RANKS];
@@ -39,13 +39,15 @@ static void set_up(uint32_t recorded_lanes, bool bound)
 	CHECK(cudaMalloc(&memories, sizeof(start)));
 	CHECK(cudaMemcpy(memories, start, sizeof(start), cudaMemcpyDefault));
 	for (uint32_t rank = 0; rank < toy::RANKS; rank++) {
-		eptrace_ring_opts options = { sizeof(options), "toy",	   1, rank, toy::RANKS,
-					      toy::LANES,      EPTRACE_WRITER_GPU };
+		eptrace_ring_opts options = {
+			sizeof(options), "toy", 1, rank, toy::RANKS, toy::LANES, EPTRACE_WRITER_GPU
+		};
 		eptrace_ring *ring = eptrace_ring__open(&options);
 
 		CHECK(!ring);
 		CHECK(cudaStreamCreateWithFlags(&streams[rank], cudaStreamNonBlocking));
-		bindings[rank].key = bound || rank ? (uint64_t)&memories[rank] : EPTRACE_KEY_RELEASED;
+		bindings[rank].key =
+			bound || rank ? (uint64_t)&memories[rank] : EPTRACE_KEY_RELEASED;
 		bindings[rank].probe = eptrace_ring__probe(ring);
 		bindings[rank].recorded_lanes = recorded_lanes;
 		bindings[rank].jitter_seed = seed ? strtoull(seed, nullptr, 10) + rank : 0;

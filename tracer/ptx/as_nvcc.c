@@ -7,7 +7,6 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/wait.h>
 #include <unistd.h>
 
 #define PREFIX "eptrace nvcc: "
@@ -113,23 +112,39 @@ static int replace_cicc(const struct build *build)
 	return replaced ? 0 : -EIO;
 }
 
-/* Changes the environment, so it runs in a process of its own. Returns 0 if nvcc succeeded. */
+static size_t list_length(char **list)
+{
+	size_t length = 0;
+
+	while (list[length])
+		length++;
+	return length;
+}
+
+/* Copies a list that ends with NULL, with room for `spare` more strings. */
+static char **copy_list(char **list, size_t spare)
+{
+	char **copy = (char **)calloc(list_length(list) + spare + 1, sizeof(*copy));
+
+	if (copy)
+		memcpy((void *)copy, (const void *)list, list_length(list) * sizeof(*copy));
+	return copy;
+}
+
+/* Changes the environment. Returns 0 if nvcc succeeded. */
 static int compile_with_probes(struct build *build)
 {
 	const char *host = host_compiler(build->argv);
-	size_t count = 0;
+	size_t count = list_length(build->argv);
 
 	if ((host && setenv("NVCC_CCBIN", host, 1) != 0) || export_profile(build) < 0 ||
-	    replace_cicc(build) < 0)
+	    replace_cicc(build) < 0 || stop_signal)
 		return -EIO;
-	while (build->argv[count])
-		count++;
 
-	char **command = (char **)calloc(count + 3, sizeof(*command));
+	char **command = copy_list(build->argv, 2);
 
 	if (!command)
 		return -ENOMEM;
-	memcpy((void *)command, (const void *)build->argv, count * sizeof(*command));
 	command[count++] = "--dont-use-profile";
 	/* Sites are found by the functions that they were inlined from. */
 	if (!has_option(build->argv, "-G", "--device-debug"))
@@ -195,19 +210,23 @@ static void explain_failure(struct build *build)
 static int attempt(struct build *build)
 {
 	const char *temporary = ptx_jit__variable("TMPDIR");
-	int status = 1;
 
 	build->folder = ptx_path__join(temporary ? temporary : "/tmp", "eptrace-nvcc-XXXXXX");
 	if (!mkdtemp(build->folder.text))
 		return ptx_error__set(&build->error, "cannot make a temporary folder: %s",
 				      strerror(errno));
 
-	pid_t child = fork();
+	/* The plain compiler, if it comes to that, gets the environment as it was. */
+	char **original = environ;
+	char **scratch = copy_list(original, 0);
 
-	if (child == 0)
-		_exit(compile_with_probes(build) == 0 ? EXIT_SUCCESS : EXIT_FAILURE);
-	while (child > 0 && waitpid(child, &status, 0) < 0 && errno == EINTR && !stop_signal)
-		continue;
+	if (scratch)
+		environ = scratch;
+
+	int status = scratch ? compile_with_probes(build) : -ENOMEM;
+
+	environ = original;
+	free((void *)scratch);
 	if (status == 0)
 		report_success(build);
 	else

@@ -206,6 +206,8 @@ static int plan_entry(struct ptx_plan *plan, const struct ptx_module *module,
 
 		if (!block->is_kernel || !span__matches(entry->name, block->name))
 			continue;
+		if (span__find(module->target, "debug"))
+			return ptx_error__set(error, "a build with -G cannot be probed");
 		if (!block->argument_bytes || block->argument_bytes == entry->argument_bytes)
 			return plan_kernel((struct planner){ .plan = plan, .block = block }, module,
 					   entry, error);
@@ -234,8 +236,6 @@ int ptx_plan__make(struct ptx_plan *plan, const struct ptx_module *module,
 	*plan = (struct ptx_plan){ 0 };
 	for (size_t i = 0; result == 0 && i < module->entry_count; i++)
 		result = plan_entry(plan, module, &module->entries[i], files, error);
-	if (result == 0 && plan->kernel_count && span__find(module->target, "debug"))
-		return ptx_error__set(error, "a build with -G cannot be probed");
 	if (result == 0 && plan->insertion_count)
 		qsort(plan->insertions, plan->insertion_count, sizeof(*plan->insertions),
 		      compare_insertions);

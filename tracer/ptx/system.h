@@ -29,7 +29,8 @@ void ptx_folder__remove(const char *path);
 
 /*
  * Runs a program to its end, with its output in these files or, for NULL, where ours goes. Returns
- * its exit status, 128 plus the signal that ended it, or a negative errno.
+ * its exit status, 128 plus the signal that ended it, or a negative errno. A signal that we
+ * catch meanwhile terminates it.
  */
 int ptx_process__run(char *const *argv, const char *output_path, const char *error_path);
 

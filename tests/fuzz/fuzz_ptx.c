@@ -1,0 +1,33 @@
+/* An input is a site file, a form feed and a PTX module, which also stands in for its probes. */
+#include "tracer/ptx/splice.h"
+
+#include <stdint.h>
+#include <stdlib.h>
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+{
+	struct span ptx = { (const char *)data, (const char *)data + size };
+	struct span sites = span__take_until(&ptx, '\f');
+	struct site_files files = { 0 };
+	struct ptx_module module = { 0 };
+	struct ptx_plan plan = { 0 };
+	struct ptx_error error;
+
+	if (site_files__parse(&files, "fuzz", sites, &error) == 0 &&
+	    ptx_module__parse(&module, ptx, &error) == 0 &&
+	    ptx_plan__make(&plan, &module, &files, &error) == 0 && plan.kernel_count) {
+		FILE *out = fopen("/dev/null", "we");
+
+		if (!out)
+			abort();
+		ptx_splice__write_source(&plan, &files, out);
+		(void)ptx_splice__write_module(&plan, &files, &module, &module, out, &error);
+		(void)fclose(out);
+	}
+	ptx_plan__free(&plan);
+	ptx_module__free(&module);
+	site_files__free(&files);
+	return 0;
+}
