@@ -91,10 +91,10 @@ KERNEL_FUNCTION bool pass__poll(const struct pass *pass)
 			if ((channels[peer].flags & POLL_OPEN) && !pass__poll_peer(pass, peer))
 				open = true;
 		}
+		if (records_are_due(waited_ns))
+			pass__record_channels(pass);
 		if (!control_any(open))
 			return !control_any(failed);
-		if (waited_ns + 1 > RECORD_DELAY_NS)
-			pass__record_channels(pass);
 		FOR_LANES (peer, waited_ns >= LONG_WAIT_NS ? args->call.ranks : 0) {
 			if (channels[peer].flags & POLL_OPEN)
 				failed |=

@@ -133,7 +133,7 @@ KERNEL_FUNCTION void pass__signal(const struct pass *pass, enum cargo cargo)
 		channel->flags |= SENT_UNRECORDED;
 		PRINT_EVENT(pass, "SENT", peer, channel->sent_word);
 	}
-	if (!RECORD_DELAY_NS)
+	if (records_are_due(0))
 		pass__record_channels(pass);
 }
 

@@ -15,8 +15,8 @@
 #define CONTROL_LANES 1U
 #define TEAM_MEMBERS 1U
 #define BLOCK_TEAMS 1U
-#define RECORD_DELAY_NS 0U
 
+#define records_are_due(waited_ns) true
 #define is_control() true
 #define control_lane() 0U
 #define control_sync() ((void)0)

@@ -15,7 +15,12 @@
 #define BLOCK_TEAMS (BLOCK_THREADS / TEAM_THREADS)
 
 /* A fence waits for the stores before it, so records stay in the block while a poll is young. */
-#define RECORD_DELAY_NS 8000U
+KERNEL_FUNCTION bool records_are_due(uint64_t waited_ns)
+{
+	constexpr uint64_t longest_delay_ns = 8000;
+
+	return waited_ns > longest_delay_ns;
+}
 
 KERNEL_FUNCTION bool is_control(void)
 {
