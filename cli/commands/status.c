@@ -29,13 +29,13 @@ static int status_main(int argc, char **argv)
 	if (!place)
 		return EXIT_USAGE;
 
-	int sessions = status__print(place, stdout);
+	int shown = status__print(place, stdout);
 
-	if (sessions < 0)
-		say("cannot read %s: %s", place, strerror(-sessions));
-	else if (sessions == 0)
+	if (shown < 0)
+		say("cannot read %s: %s", place, strerror(-shown));
+	else if (shown == 0)
 		say("no traced job of yours in %s", place);
-	return sessions > 0 ? EXIT_SUCCESS : EXIT_FAILURE;
+	return shown > 0 ? EXIT_SUCCESS : EXIT_FAILURE;
 }
 
 const struct command status_command = {

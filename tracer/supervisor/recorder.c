@@ -14,6 +14,8 @@
 #define MARKER_INTERVAL (200 * MILLISECOND)
 /* A longer gap between two looks means that the supervisor was stopped, with the job. */
 #define LONGEST_GAP SECOND
+/* A job that outlives this has taken the signal for something else, such as a reload. */
+#define LONGEST_SHUTDOWN (600 * SECOND)
 
 /* Sockets beyond these are still read on every tick. */
 enum { TICK_MS = 20, MAX_POLLED = 1024 };
@@ -155,7 +157,7 @@ static void finish(struct recorder *recorder, struct watch *ring)
 		ring->process.state == EPTRACE_PROCESS_GONE && !ring_view__is_busy(&ring->ring);
 
 	incident__hear_peers(&recorder->incident, recorder->rings);
-	if (died && recorder->stopping)
+	if (died && clock__now() < recorder->stopping_until)
 		want_snapshot(recorder, ring, EPTRACE_ON_SIGTERM);
 	else if (died && !unsure)
 		incident__add_fault(&recorder->incident, recorder->rings, ring, EPTRACE_ON_DEATH,
@@ -226,11 +228,12 @@ void recorder__child_ended(struct recorder *recorder, pid_t pid, int wait_status
 	dump_queue__child_ended(&recorder->queue, pid);
 }
 
-void recorder__snapshot_all(struct recorder *recorder, enum eptrace_trigger trigger)
+void recorder__job_stopping(struct recorder *recorder)
 {
+	recorder->stopping_until = clock__now() + LONGEST_SHUTDOWN;
 	incident__hear_peers(&recorder->incident, recorder->rings);
 	for (struct watch *ring = recorder->rings; ring; ring = ring->next)
-		want_snapshot(recorder, ring, trigger);
+		want_snapshot(recorder, ring, EPTRACE_ON_SIGTERM);
 }
 
 void recorder__finish_all(struct recorder *recorder)

@@ -17,7 +17,7 @@ struct recorder {
 	struct watch *rings;
 	struct incident incident;
 	struct dump_queue queue;
-	bool stopping; /* the job was told to stop, so its deaths are no faults */
+	uint64_t stopping_until; /* the job was told to stop, so its deaths are no faults */
 	uint64_t looked_at;
 	uint64_t next_marker_look;
 };
@@ -38,7 +38,8 @@ void recorder__look(struct recorder *recorder);
 /* Reports a child's end. It may be a rank, the dumper, or neither. */
 void recorder__child_ended(struct recorder *recorder, pid_t pid, int wait_status);
 
-void recorder__snapshot_all(struct recorder *recorder, enum eptrace_trigger trigger);
+/* Takes a snapshot of every ring, as the job is told to stop. */
+void recorder__job_stopping(struct recorder *recorder);
 
 /* Takes the final snapshot of every ring, even if its process lives on. */
 void recorder__finish_all(struct recorder *recorder);

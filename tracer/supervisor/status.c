@@ -21,6 +21,7 @@ struct table {
 	FILE *out;
 	struct row *rows;
 	size_t count;
+	size_t idle_supervisors;
 	bool supervised; /* the folder that is being read */
 };
 
@@ -103,9 +104,10 @@ static void add_session(struct session_folder *folder, void *data)
 	struct table *table = data;
 
 	table->supervised = session_folder__has_supervisor(folder);
-	if (session_folder__visit_rings(folder, add_ring, table) == 0 && table->supervised)
-		fprintf(table->out, "%s: no rank has a ring here\n",
-			say__make_printable(folder->path));
+	if (session_folder__visit_rings(folder, add_ring, table) != 0 || !table->supervised)
+		return;
+	fprintf(table->out, "%s: no rank has a ring here\n", say__make_printable(folder->path));
+	table->idle_supervisors++;
 }
 
 static int compare_rows(const void *left, const void *right)
@@ -133,5 +135,5 @@ int status__print(const char *path, FILE *out)
 	for (size_t i = 0; i < table.count; i++)
 		fprintf(out, "%s\n", table.rows[i].text);
 	free(table.rows);
-	return sessions;
+	return sessions < 0 ? sessions : (int)(table.count + table.idle_supervisors);
 }

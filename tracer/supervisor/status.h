@@ -4,7 +4,7 @@
 
 #include <stdio.h>
 
-/* Prints the rings at or below `path`. Returns the number of supervisors, or a negative errno. */
+/* Prints the rings at or below `path`. Counts those and idle supervisors, or gives -errno. */
 int status__print(const char *path, FILE *out);
 
 #endif

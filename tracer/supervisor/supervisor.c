@@ -117,19 +117,17 @@ static void dismiss_heir(struct supervisor *supervisor)
 static void handle_signal(struct supervisor *supervisor, const struct signalfd_siginfo *info)
 {
 	int signal = (int)info->ssi_signo;
-	bool forward = job__should_forward(&supervisor->job, info);
 
 	if (job__is_stop_request(signal)) {
 		supervisor->standing_by = false;
-		supervisor->recorder.stopping = true;
+		recorder__job_stopping(&supervisor->recorder);
 		appoint_heir(supervisor);
-		if (supervisor->is_heir)
-			return;
-		recorder__snapshot_all(&supervisor->recorder, EPTRACE_ON_SIGTERM);
 	}
-	if (forward && signal == SIGTERM && !supervisor->forward_sigterm_at)
+	if (!job__should_forward(&supervisor->job, info))
+		return;
+	if (signal == SIGTERM && !supervisor->forward_sigterm_at)
 		supervisor->forward_sigterm_at = clock__now() + SIGTERM_DELAY;
-	else if (forward)
+	else
 		kill(supervisor->job.pid, signal);
 }
 
