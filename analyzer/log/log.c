@@ -31,6 +31,11 @@ struct log_reader {
 	const char *problem;
 };
 
+int log_reader__create_tables(sqlite3 *db)
+{
+	return sql__run(db, "log schema", log_schema_sql);
+}
+
 struct log_reader *log_reader__new(sqlite3 *db)
 {
 	struct log_reader *reader = calloc(1, sizeof(*reader));
@@ -40,7 +45,7 @@ struct log_reader *log_reader__new(sqlite3 *db)
 	reader->db = db;
 	evidence__init(&reader->evidence);
 	reader->gatherer = gatherer__new(db, &reader->evidence);
-	if (reader->gatherer)
+	if (reader->gatherer && !log_reader__create_tables(db))
 		return reader;
 	log_reader__free(reader);
 	return NULL;
@@ -103,9 +108,7 @@ static int read_stream(struct log_reader *reader, const char *name, struct strea
 		if (error)
 			return refuse(reader, trouble);
 	}
-	if (!reader->file_count++ && sql__run(reader->db, "log schema", log_schema_sql))
-		return -EIO;
-	return log_store__add_file(reader->db, reader->file_count, name, totals.lines, trouble);
+	return log_store__add_file(reader->db, ++reader->file_count, name, totals.lines, trouble);
 }
 
 int log_reader__read(struct log_reader *reader, const char *name, const void *head,

@@ -7,6 +7,9 @@
 
 struct log_reader;
 
+/* Every database gets them, so that queries need no special case. Returns 0 or -EIO. */
+int log_reader__create_tables(sqlite3 *db);
+
 /* `db` has the analyzer's schema and SQL functions, and outlives the reader. NULL on failure. */
 struct log_reader *log_reader__new(sqlite3 *db);
 void log_reader__free(struct log_reader *reader);
