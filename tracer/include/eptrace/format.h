@@ -301,8 +301,10 @@ static inline uint32_t eptrace_entry__check(const void *entry, uint32_t bytes)
 		uint64_t word;
 
 		__builtin_memcpy(&word, (const char *)entry + offset, sizeof(word));
-		sum = (sum ^ (offset ? word : word >> 32)) * 0x9e3779b97f4a7c15ULL;
-		sum ^= sum >> 32;
+		/* No term waits for another, since this is paid in every call. */
+		word = (offset ? word : word >> 32) *
+		       (0x9e3779b97f4a7c15ULL + offset * 0x85ebca77c2b2ae3dULL);
+		sum += word ^ word >> 32;
 	}
 	return (uint32_t)sum | 1U;
 }
