@@ -8,16 +8,10 @@
 #include <stdlib.h>
 
 #define SECTION_ALIGNMENT 256U
-#define NS_PER_MS 1000000ULL
 
 static size_t aligned(size_t bytes)
 {
 	return (bytes + SECTION_ALIGNMENT - 1) / SECTION_ALIGNMENT * SECTION_ALIGNMENT;
-}
-
-static size_t slot_bytes(uint32_t ranks)
-{
-	return (size_t)PROTOCOL_BANKS * ranks * sizeof(uint32_t);
 }
 
 static enum signalling signalling_for(const struct epref_config *config)
@@ -28,10 +22,9 @@ static enum signalling signalling_for(const struct epref_config *config)
 }
 
 /* Sets the arguments that need no memory, and returns the size of the window. */
-static size_t group__plan(struct epref_group *group)
+static size_t group__plan(struct epref_group *group, uint32_t ranks)
 {
 	const struct epref_config *config = &group->config;
-	uint32_t ranks = group->peers.network.rank_count;
 	struct window_layout *offsets = &group->common.offsets;
 	size_t payload_bytes;
 
@@ -49,7 +42,7 @@ static size_t group__plan(struct epref_group *group)
 		.timeout_ns = config->timeout_ms ? config->timeout_ms * NS_PER_MS : UINT64_MAX,
 		.protocol = epref_config__protocol(config),
 	};
-	offsets->counts = aligned(slot_bytes(ranks));
+	offsets->counts = aligned(launch_args__slot_bytes(&group->common));
 	offsets->receive = aligned(counts_offset(&group->common, ranks));
 	offsets->bank_stride = aligned(epref_config__bank_bytes(config, ranks, config->max_topk));
 	payload_bytes = offsets->bank_stride *
@@ -63,17 +56,18 @@ static size_t group__plan(struct epref_group *group)
 /* Every block of a launch spins, so all blocks of all ranks in a context must fit the GPU. */
 static uint32_t group__share_of_gpu(const struct epref_group *group)
 {
-	uint32_t multiprocessors = group->stream->multiprocessors;
-	uint32_t sharers = 0;
+	uint32_t limit = group->config.max_blocks;
+	uint32_t sharers = 1, share;
 
-	for (uint32_t rank = 0; rank < group->common.call.ranks; rank++)
-		sharers += peers__share_process(&group->peers, rank) &&
-			   peers__share_gpu(&group->peers, rank);
-	if (sharers > 1)
-		multiprocessors /= sharers;
-	if (group->config.max_blocks && group->config.max_blocks < multiprocessors)
-		return group->config.max_blocks;
-	return multiprocessors ? multiprocessors : 1;
+	if (!group->stream->backend->gpu)
+		return 1;
+	for (uint32_t rank = 0; rank < group->common.call.ranks; rank++) {
+		if (rank != group->common.rank && peers__share_process(&group->peers, rank) &&
+		    peers__share_gpu(&group->peers, rank))
+			sharers++;
+	}
+	share = group->stream->multiprocessors / sharers;
+	return limit && limit < share ? limit : share;
 }
 
 /* All ranks take the largest size, so that no disagreement makes a peer write out of bounds. */
@@ -198,12 +192,13 @@ static int group__configure(struct epref_group *group, const struct epref_config
 /* Each step ends with the ranks agreeing on its outcome, so that none waits for one that failed. */
 static int group__build(struct epref_group *group, const struct epref_config *config)
 {
+	uint32_t ranks = group->peers.network.rank_count;
 	struct peer own = { 0 };
 	int err = peers__agree(&group->peers, group__configure(group, config));
 
 	if (err)
 		return err;
-	own.window_bytes = group__plan(group);
+	own.window_bytes = group__plan(group, ranks);
 	own.scheduled = epref_faults__need_schedule(&group->faults);
 	own.transport = config->transport;
 	err = peers__introduce(&group->peers, group->stream, own);
@@ -275,40 +270,5 @@ int epref_group__barrier(struct epref_group *group)
 
 	if (!err)
 		epref_group__trace_event(group, EPTRACE_HOST_BARRIER);
-	return err;
-}
-
-int epref_group__masked(struct epref_group *group, bool *masked)
-{
-	uint32_t words[EPREF_MAX_RANKS];
-	int err = epref_stream__read(group->stream, words, group->common.state->masked,
-				     sizeof(words));
-
-	for (uint32_t rank = 0; !err && rank < group->common.call.ranks; rank++)
-		masked[rank] = words[rank];
-	return err;
-}
-
-int epref_group__reset_masks(struct epref_group *group)
-{
-	static const uint32_t zeros[PROTOCOL_BANKS * EPREF_MAX_RANKS];
-	const struct launch_args *common = &group->common;
-	int err;
-
-	if (!common->masking)
-		return FAIL(-EINVAL, "the group does not mask");
-	err = peers__agree(&group->peers, epref_stream__sync(group->stream));
-	if (!err && group->proxy)
-		err = peers__agree(&group->peers, proxy__settle(group->proxy));
-	if (err)
-		return err;
-	err = epref_stream__write(group->stream, common->window, zeros,
-				  slot_bytes(common->call.ranks));
-	if (!err)
-		err = epref_stream__write(group->stream, common->state->masked, zeros,
-					  sizeof(common->state->masked));
-	err = peers__agree(&group->peers, err);
-	if (!err)
-		epref_group__trace_event(group, EPTRACE_MASK_RESET);
 	return err;
 }

@@ -7,6 +7,9 @@
 #include <epref/epref.h>
 #include <eptrace/probe.h>
 
+#define NS_PER_US 1000ULL
+#define NS_PER_MS 1000000ULL
+
 #define BLOCK_THREADS 512U
 #define TEAM_THREADS 128U
 #define MAX_MEETINGS 16U
@@ -76,18 +79,21 @@ struct group_progress {
 	uint32_t launches;
 } __attribute__((aligned(16)));
 
-#define OWN_CACHE_LINE __attribute__((aligned(128)))
+#define CACHE_LINE_WORDS 32U
+#define OWN_CACHE_LINE __attribute__((aligned(CACHE_LINE_WORDS * sizeof(uint32_t))))
 
-/* One rank's own memory for a group. */
+/* One rank's own memory for a group. Words that blocks spin on have cache lines to themselves. */
 struct group_state {
-	struct group_progress progress;
-	char *windows[EPREF_MAX_RANKS] OWN_CACHE_LINE; /* direct transport only */
+	uint32_t arrived[MAX_MEETINGS] OWN_CACHE_LINE;
+	uint32_t unused_after_arrived[CACHE_LINE_WORDS - MAX_MEETINGS];
+	uint32_t released;
+	uint32_t unused_after_released[CACHE_LINE_WORDS - 1];
+	char *windows[EPREF_MAX_RANKS]; /* direct transport only */
 	uint32_t masked[EPREF_MAX_RANKS];
 	uint32_t routed[EPREF_MAX_RANKS];     /* tokens for each rank; zero between calls */
 	uint32_t run_starts[EPREF_MAX_RANKS]; /* high throughput: our first row in each pool */
-	uint32_t arrived[MAX_MEETINGS] OWN_CACHE_LINE;
-	uint32_t released OWN_CACHE_LINE;
-	struct eptrace_frame frame OWN_CACHE_LINE;
+	struct group_progress progress;
+	struct eptrace_frame frame; /* of the running launch, for its workers */
 };
 
 struct schedule {
@@ -148,6 +154,11 @@ struct launch_args {
 EPTRACE_INLINE size_t launch_args__bank_rows(const struct launch_args *args)
 {
 	return (size_t)args->call.ranks * args->max_tokens;
+}
+
+EPTRACE_INLINE size_t launch_args__slot_bytes(const struct launch_args *args)
+{
+	return (size_t)PROTOCOL_BANKS * args->call.ranks * sizeof(uint32_t);
 }
 
 /* Offsets within a bank. */

@@ -4,8 +4,6 @@
 
 #include "records.h"
 
-#define NS_PER_US 1000ULL
-#define NS_PER_MS 1000000ULL
 #define SITES_PER_JITTER 4U
 
 KERNEL_FUNCTION uint64_t mark_of(uint32_t call, uint32_t site)

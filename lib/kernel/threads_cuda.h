@@ -5,7 +5,7 @@
 #include <cuda/atomic>
 
 #define KERNEL_FUNCTION static __device__ __forceinline__
-#define RARE_FUNCTION static __device__ __noinline__
+#define RARE_FUNCTION static __device__ __attribute__((noinline))
 #define UNROLLED _Pragma("unroll")
 #define ROLLED _Pragma("unroll 1")
 #define PROTOCOL(args, function) protocol__##function

@@ -74,8 +74,8 @@ int epref_stream__run(struct epref_stream *stream, void (*work)(const void *argu
 
 static int cpu_open(struct epref_stream *stream, int gpu)
 {
+	(void)stream;
 	(void)gpu;
-	stream->multiprocessors = 1;
 	return 0;
 }
 

@@ -63,13 +63,13 @@ int peers__introduce(struct peers *peers, const struct epref_stream *stream, str
 	return err;
 }
 
-int peers__agree(const struct peers *peers, int err)
+int peers__poll_failures(const struct peers *peers, int err)
 {
 	int all[EPREF_MAX_RANKS];
 	int network_err = peers__allgather(peers, &err, all, sizeof(err));
 
 	if (err || network_err)
-		return err ? err : network_err;
+		return network_err;
 	for (uint32_t rank = 0; rank < peers->network.rank_count; rank++) {
 		if (all[rank])
 			return FAIL(all[rank], "rank %u failed: %s", rank, strerror(-all[rank]));

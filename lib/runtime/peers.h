@@ -23,8 +23,16 @@ struct peers {
 /* Collective. `own` comes with window_bytes, transport and scheduled set. */
 int peers__introduce(struct peers *peers, const struct epref_stream *stream, struct peer own);
 
-/* Collective. Returns `err`, or if that is 0 the failure of any other rank. */
-int peers__agree(const struct peers *peers, int err);
+/* Collective. Tells the others of `err`, and if that is 0 returns the failure of any of them. */
+int peers__poll_failures(const struct peers *peers, int err);
+
+/* Collective. Returns 0 only if `err` is 0 on all ranks. */
+static inline int peers__agree(const struct peers *peers, int err)
+{
+	int others_err = peers__poll_failures(peers, err);
+
+	return err ? err : others_err;
+}
 
 /* Collective. */
 int peers__allgather(const struct peers *peers, const void *mine, void *all, size_t bytes);

@@ -163,7 +163,10 @@ EPREF_API int epref_group__barrier(struct epref_group *group);
 /** Drains the stream, and says for each of the N ranks whether this rank has masked it. */
 EPREF_API int epref_group__masked(struct epref_group *group, bool *masked);
 
-/** Collective. Unmasks all ranks and starts the signalling afresh. */
+/**
+ * Collective, with no call pending. Unmasks all ranks and zeroes their signals. With `epoch`, a
+ * rank that missed calls is in step again afterwards.
+ */
 EPREF_API int epref_group__reset_masks(struct epref_group *group);
 
 EPREF_API int epref_handle__create(struct epref_group *group, uint32_t topk,

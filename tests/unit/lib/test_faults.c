@@ -184,6 +184,23 @@ static void a_needless_mask_is_returned(void **state)
 	assert_int_equal(trial__run(&trial), 0);
 }
 
+static int absent_rank_rejoins(struct rig *rig)
+{
+	struct batch *batch = &rig->batches[0];
+
+	REQUIRE(rig__load(rig, batch, 0) == 0);
+	REQUIRE(is_culprit(rig) || epref_handle__dispatch(batch->handle, &batch->dispatch) == 0);
+	REQUIRE(masked_ranks(rig) == (is_culprit(rig) ? 0 : 1U << CULPRIT));
+	REQUIRE(epref_group__reset_masks(rig->group) == 0);
+	return rig__round_trip(rig, batch, 1);
+}
+
+static void a_rank_that_missed_a_call_can_rejoin(void **state)
+{
+	(void)state;
+	run_on_both_transports(with_masking(faulty(NULL, absent_rank_rejoins)));
+}
+
 static int culprit_gives_up_on_all(struct rig *rig)
 {
 	REQUIRE(dispatch_and_combine(rig) == 0);
@@ -343,6 +360,7 @@ int main(void)
 		cmocka_unit_test(a_gate_makes_parity_alias),
 		cmocka_unit_test(a_lost_signal_gets_its_sender_masked),
 		cmocka_unit_test(a_needless_mask_is_returned),
+		cmocka_unit_test(a_rank_that_missed_a_call_can_rejoin),
 		cmocka_unit_test(a_late_clean_wipes_signals),
 		cmocka_unit_test(an_overflow_loses_the_excess),
 		cmocka_unit_test(unlike_shapes_stay_within_bounds),
