@@ -3,6 +3,7 @@
 #define ANALYZER_ANALYSIS_H
 
 #include <sqlite3.h>
+#include <stdbool.h>
 #include <stddef.h>
 
 struct analysis;
@@ -20,6 +21,9 @@ sqlite3 *analysis__db(const struct analysis *analysis);
 
 /* Writes a database that any SQLite program can read. Returns 0, or prints why not. */
 int analysis__save(struct analysis *analysis, const char *path);
+
+/* Whether writing to `path` would destroy a dump, a bundle, or one of `inputs`. */
+bool analysis__is_evidence(const char *path, char *const *inputs, int count);
 
 /* ---- Step by step, for readers of containers and for evidence that lies in memory ---- */
 

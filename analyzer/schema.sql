@@ -50,7 +50,7 @@ CREATE TABLE ranks (
 	gpu              TEXT,
 	pid              INTEGER,
 	first_reason     TEXT,    -- dumps.reason of its first snapshot in the incident
-	first_process    TEXT,    -- dumps.process of that snapshot
+	first_process    TEXT,    -- dumps.process of that snapshot, or closed
 	first_calls_made INTEGER, -- calls_made at that snapshot
 	process          TEXT,    -- as of its last snapshot
 	exit_code        INTEGER, -- the exit status, or the signal that killed it
@@ -63,7 +63,11 @@ CREATE TABLE ranks (
 	error            INTEGER, -- its first sticky CUDA error
 	error_api        TEXT,    -- the function that returned it
 	error_ns         INTEGER,
-	error_call       INTEGER, -- the first call that had not ended; NULL if all had
+	timeout_ns       INTEGER, -- device clock: when it first gave up on a wait
+	open_call        INTEGER, -- the first call that had not ended; NULL if all had
+	open_phase       TEXT,    -- of that call: send or receive; NULL if it was not seen to start
+	outputs_checked  INTEGER, -- calls whose output the program checked
+	wrong_call       INTEGER, -- the first of them that was wrong
 	last_kernel      TEXT,    -- the last one that any library launched
 	probed           INTEGER, -- 1: its kernels' records were read
 	intact           INTEGER, -- 1: no part of its dumps is damaged or lost
@@ -193,8 +197,9 @@ CREATE TABLE waits (
 	ending     TEXT NOT NULL, -- open, timeout, masked, or error (no probes: the launch failed)
 	until_ns   INTEGER, -- device clock: the timeout, or the snapshot
 	waited_ns  INTEGER,
+	stuck      INTEGER NOT NULL, -- 0: it may have been about to end
 	-- unsent, late (sent after the wait gave up), elsewhere (sent to another slot), wiped,
-	-- overwritten, lost, or unknown
+	-- overwritten, rejected (it came, but of another generation), lost, or unknown
 	fate       TEXT NOT NULL,
 	proven     INTEGER NOT NULL,
 	place      TEXT,    -- of a loss: before-proxy, in-proxy, network, after-proxy

@@ -1,5 +1,7 @@
 #include "analyzer/common/text.h"
 
+#include "analyzer/common/progress.h"
+
 #include <stdarg.h>
 #include <stdbool.h>
 #include <stdint.h>
@@ -77,6 +79,7 @@ void text__complain(const char *format, ...)
 	va_start(args, format);
 	vsnprintf(message, sizeof(message), format, args);
 	va_end(args);
+	progress__clear();
 	fputs("eptrace: ", stderr);
 	text__print(stderr, message);
 	fputc('\n', stderr);

@@ -1,0 +1,260 @@
+/* What became of the signal that a wait never got. */
+#include "analyzer/match/matcher.h"
+
+struct inquiry {
+	const struct matcher *matcher;
+	const struct wait *wait;
+	uint32_t sender;
+	const struct history *sender_history;
+	const struct history *receiver_history;
+	slot_key key;
+	struct signal own;
+	bool exact; /* `own` went to this very slot, not just to another lane of its bank */
+};
+
+static const struct fate unknown = { .name = "unknown" };
+
+static bool has_flag(const struct inquiry *inquiry, uint32_t flag)
+{
+	return inquiry->wait->place.region && (inquiry->wait->place.region->flags & flag);
+}
+
+static bool sender_first(const struct inquiry *inquiry, uint64_t sender_ns, uint64_t receiver_ns)
+{
+	return clocks__prove_order(inquiry->matcher->clocks,
+				   (struct moment){ inquiry->sender, sender_ns },
+				   (struct moment){ inquiry->wait->receiver, receiver_ns });
+}
+
+static bool receiver_first(const struct inquiry *inquiry, uint64_t receiver_ns, uint64_t sender_ns)
+{
+	return clocks__prove_order(inquiry->matcher->clocks,
+				   (struct moment){ inquiry->wait->receiver, receiver_ns },
+				   (struct moment){ inquiry->sender, sender_ns });
+}
+
+static const struct send *any_send(const struct inquiry *inquiry, slot_key from)
+{
+	return step__send_from(inquiry->own.step, inquiry->receiver_history->rank, from,
+			       inquiry->matcher->incident->rank_count);
+}
+
+static void find_own_signal(struct inquiry *inquiry)
+{
+	const struct eptrace_region *region = inquiry->wait->place.region;
+
+	inquiry->own = matcher__signal(inquiry->matcher, inquiry->sender, inquiry->wait->call,
+				       inquiry->wait->receiver, inquiry->key);
+	inquiry->exact = inquiry->own.send && region;
+	if (inquiry->own.send || !inquiry->own.step || !region || !region->recorded_lanes)
+		return;
+
+	const struct send *lane = any_send(inquiry, key__bank(inquiry->key));
+
+	if (lane && key__bank(send__key(lane)) == key__bank(inquiry->key))
+		inquiry->own.send = lane;
+}
+
+static struct fate fate_of_no_signal(const struct inquiry *inquiry)
+{
+	const struct history *sender = inquiry->sender_history;
+	const struct wait *wait = inquiry->wait;
+
+	if (sender->outdated)
+		return unknown;
+	if (inquiry->own.step) {
+		const struct frame *frame = inquiry->own.step->frame;
+		struct signal other = { inquiry->own.step, any_send(inquiry, 0) };
+
+		if (!frame->whole || (other.send && (!inquiry->key || !send__key(other.send))) ||
+		    frame->sends != inquiry->own.step->sends.count)
+			return unknown;
+		if (!other.send || has_flag(inquiry, EPTRACE_REGION_BARRIER) ||
+		    !frame->send_ended ==
+			    (key__bank(send__key(other.send)) == key__bank(inquiry->key)))
+			return (struct fate){ .name = "unsent", .proven = true };
+		return (struct fate){ "elsewhere", true,
+				      .sent_event = matcher__signal_id(inquiry->matcher,
+								       inquiry->sender, other) };
+	}
+
+	/* A sender that got there later tells nothing, unless it was dumped during the wait. */
+	bool got_there = sender->last->header.progress.last_call >= wait->call;
+
+	if (sender->first->header.progress.last_call >= wait->call ||
+	    (got_there &&
+	     sender_first(inquiry, history__device_time(sender, sender->first), wait->since_ns)))
+		return unknown;
+	if (!sender->intact && sender->calls_made >= wait->call)
+		return unknown;
+	return (struct fate){ .name = got_there ? "late" : "unsent", .proven = true };
+}
+
+/* With no signal to relate their clocks, both ranks still joined the group at about one time. */
+static bool seems_sent_by(const struct inquiry *inquiry, uint64_t receiver_ns)
+{
+	const struct history *sender = inquiry->sender_history,
+			     *receiver = inquiry->receiver_history;
+
+	return clocks__elapsed(sender->last->header.created_ns + sender->device_minus_host_ns,
+			       inquiry->own.send->time_ns) <
+	       clocks__elapsed(receiver->last->header.created_ns + receiver->device_minus_host_ns,
+			       receiver_ns);
+}
+
+static const struct eptrace_host_event *proxy_step(const struct history *history, uint16_t kind,
+						   uint64_t call, uint32_t peer, bool *remembered)
+{
+	for (size_t i = history->host.count; i--;) {
+		const struct eptrace_host_event *event = history->host.items[i];
+
+		if (event->kind == kind && event->call == call && event->body.proxy.peer == peer)
+			return event;
+		if (event->kind == EPTRACE_CALL && event->call + WINDOW_CALLS < call && event->call)
+			break;
+		*remembered |= event->kind == kind && event->call <= call;
+	}
+	return NULL;
+}
+
+static const char *place_of_loss(const struct inquiry *inquiry)
+{
+	const struct history *sender = inquiry->sender_history,
+			     *receiver = inquiry->receiver_history;
+	const uint64_t call = inquiry->wait->call;
+	bool traced = false, ignored = false;
+
+	if (proxy_step(receiver, EPTRACE_PROXY_DELIVERED, call, sender->rank, &ignored))
+		return "after-proxy";
+	if (!sender->intact || !receiver->intact)
+		return NULL;
+	if (proxy_step(sender, EPTRACE_PROXY_SENT, call, receiver->rank, &ignored))
+		return "network";
+	if (proxy_step(sender, EPTRACE_PROXY_TAKEN, call, receiver->rank, &traced))
+		return "in-proxy";
+	return traced && history__call(sender, call) ? "before-proxy" : NULL;
+}
+
+/* The receiver's last clean of the slot before the wait ended. */
+static const struct clean *last_clean(const struct inquiry *inquiry, const struct step **found_in)
+{
+	struct window *window = &inquiry->matcher->windows[inquiry->wait->receiver];
+	const struct clean *last = NULL;
+
+	for (int64_t away = -CALLS_BEHIND; away <= CALLS_AHEAD; away++) {
+		const struct step *step = window__step(window, inquiry->wait->call + away);
+		const struct clean *clean = step ? step__clean_of(step, inquiry->key) : NULL;
+
+		if (clean && clean->time_ns <= inquiry->wait->until_ns &&
+		    (!last || clean->time_ns > last->time_ns)) {
+			last = clean;
+			*found_in = step;
+		}
+	}
+	return last;
+}
+
+/* A sender may signal again once it has the receiver's signal of the cleaning call, and no sooner.
+ */
+static bool clean_was_in_order(const struct inquiry *inquiry, const struct step *step,
+			       const struct clean *clean)
+{
+	const struct matcher *matcher = inquiry->matcher;
+	const struct send *release = step__send_from(step, inquiry->sender_history->rank, 0,
+						     matcher->incident->rank_count);
+	uint64_t troubled =
+		matcher__pair(matcher, inquiry->sender, inquiry->wait->receiver)->troubled_call;
+
+	return step->call < inquiry->wait->call && release &&
+	       clocks__elapsed(release->time_ns, clean->time_ns) <= 0 && troubled < step->call;
+}
+
+/* Sent in good time, and never seen. */
+static struct fate fate_of_unseen(const struct inquiry *inquiry, bool proven)
+{
+	const struct wait *wait = inquiry->wait;
+	const struct step *before =
+		window__step(&inquiry->matcher->windows[wait->receiver], wait->call - 1);
+	const uint64_t sent_ns = inquiry->own.send->time_ns;
+	struct signal later = matcher__nearest_signal(inquiry->matcher, inquiry->sender, wait->call,
+						      1, wait->receiver, inquiry->key);
+	const struct step *step = NULL;
+	const struct clean *clean = last_clean(inquiry, &step);
+	bool surely_wiped = clean && sender_first(inquiry, sent_ns, clean->time_ns);
+
+	if (later.send && !surely_wiped && wait->place.region &&
+	    ((later.send->value ^ inquiry->own.send->value) & wait->place.region->tag_mask))
+		return (struct fate){
+			"overwritten",
+			proven && has_flag(inquiry, EPTRACE_REGION_ACCUMULATES) == 0 &&
+				wait->record->value == later.send->value,
+			.other_call = later.step->call,
+			.other_event = matcher__signal_id(inquiry->matcher, inquiry->sender, later)
+		};
+	if (has_flag(inquiry, EPTRACE_REGION_READER_RESETS) && before &&
+	    key_range__holds(&before->polled, inquiry->key) &&
+	    !receiver_first(inquiry,
+			    before->frame->end ? before->frame->end->time_ns : wait->since_ns,
+			    sent_ns))
+		return (struct fate){ .name = "wiped", .other_call = before->call };
+	if (clean && !receiver_first(inquiry, clean->time_ns, sent_ns)) {
+		if (surely_wiped || !clean_was_in_order(inquiry, step, clean))
+			return (struct fate){ "wiped", proven && surely_wiped,
+					      .other_call = step->call,
+					      .other_event =
+						      history__cell_id(inquiry->receiver_history,
+								       step->frame, clean->cell) };
+		proven = false;
+	}
+	if (wait->call > 1 && !has_flag(inquiry, EPTRACE_REGION_BARRIER) &&
+	    (!before || !before->cleans_known))
+		return unknown;
+	/* A word that the poll turned down is a signal that did arrive. */
+	if (wait->record->value == inquiry->own.send->value &&
+	    !has_flag(inquiry, EPTRACE_REGION_BARRIER))
+		return (struct fate){ .name = "rejected", .proven = true };
+	return (struct fate){ "lost", proven, .place = place_of_loss(inquiry) };
+}
+
+static struct fate fate_of_signal(const struct inquiry *inquiry)
+{
+	const struct wait *wait = inquiry->wait;
+	const uint64_t sent_ns = inquiry->own.send->time_ns;
+
+	if (!wait->until_ns || !wait->stuck)
+		return unknown;
+
+	/* A signal of the last moment may just have been on its way. */
+	uint64_t in_time_ns = wait->until_ns - clocks__elapsed(wait->since_ns, wait->until_ns) / 8;
+
+	if (sender_first(inquiry, sent_ns, in_time_ns))
+		return fate_of_unseen(inquiry, inquiry->exact);
+	if (receiver_first(inquiry, in_time_ns, sent_ns))
+		return (struct fate){ .name = "late", .proven = true };
+	if (seems_sent_by(inquiry, in_time_ns))
+		return fate_of_unseen(inquiry, false);
+	return (struct fate){ .name = "late" };
+}
+
+struct fate fate__of(const struct matcher *matcher, const struct wait *wait)
+{
+	struct inquiry inquiry = {
+		.matcher = matcher,
+		.wait = wait,
+		.sender = matcher__index(matcher, wait->place.peer),
+		.receiver_history = matcher->windows[wait->receiver].history,
+		.key = place__key(&wait->place),
+	};
+
+	if (inquiry.sender == NO_RANK)
+		return unknown;
+	inquiry.sender_history = matcher->windows[inquiry.sender].history;
+	find_own_signal(&inquiry);
+	if (!inquiry.own.send)
+		return fate_of_no_signal(&inquiry);
+
+	struct fate fate = fate_of_signal(&inquiry);
+
+	fate.sent_event = matcher__signal_id(matcher, inquiry.sender, inquiry.own);
+	return fate;
+}

@@ -1,0 +1,172 @@
+#include "analyzer/match/match.h"
+
+#include "analyzer/common/progress.h"
+#include "analyzer/match/matcher.h"
+
+#include <errno.h>
+#include <sys/param.h>
+
+struct signal matcher__signal(const struct matcher *matcher, uint32_t sender, uint64_t call,
+			      uint32_t receiver, slot_key key)
+{
+	struct signal signal = { .step = window__step(&matcher->windows[sender], call) };
+
+	if (signal.step)
+		signal.send = step__send_from(signal.step, matcher->windows[receiver].history->rank,
+					      key, matcher->incident->rank_count);
+	if (signal.send && send__key(signal.send) != key)
+		signal.send = NULL;
+	return signal;
+}
+
+struct signal matcher__nearest_signal(const struct matcher *matcher, uint32_t sender, uint64_t call,
+				      int direction, uint32_t receiver, slot_key key)
+{
+	for (int64_t away = 1; key && away <= (direction < 0 ? CALLS_BEHIND : CALLS_AHEAD);
+	     away++) {
+		struct signal signal =
+			matcher__signal(matcher, sender, call + away * direction, receiver, key);
+
+		if (signal.send || !signal.step || !signal.step->frame->whole)
+			return signal;
+	}
+	return (struct signal){ 0 };
+}
+
+int64_t matcher__signal_id(const struct matcher *matcher, uint32_t sender, struct signal signal)
+{
+	if (!signal.send)
+		return 0;
+	return history__cell_id(matcher->windows[sender].history, signal.step->frame,
+				signal.send->cell);
+}
+
+static int set_up(struct matcher *matcher, struct incident *incident)
+{
+	uint32_t count = (uint32_t)incident->ranks.count;
+
+	matcher->incident = incident;
+	matcher->index_of = malloc(incident->rank_count * sizeof(*matcher->index_of));
+	matcher->windows = calloc(count, sizeof(*matcher->windows));
+	matcher->pairs = calloc((size_t)count * count, sizeof(*matcher->pairs));
+	matcher->clocks = clocks__new(count);
+	if (!matcher->index_of || !matcher->windows || !matcher->pairs || !matcher->clocks)
+		return -ENOMEM;
+	matcher->count = count;
+	memset(matcher->index_of, 0xff, incident->rank_count * sizeof(*matcher->index_of));
+	for (uint32_t i = 0; i < count; i++) {
+		struct history *history = &incident->ranks.items[i];
+
+		matcher->index_of[history->rank] = i;
+		matcher->windows[i].history = history;
+		matcher->records_cleans |= history->records_cleans;
+		if (history->frames.count)
+			matcher->newest_call =
+				MAX(matcher->newest_call,
+				    history->frames.items[history->frames.count - 1].call);
+	}
+	return 0;
+}
+
+/* The first call after `done` that any rank has a record of, or 0. */
+static uint64_t next_call(const struct matcher *matcher, uint64_t done)
+{
+	uint64_t next = UINT64_MAX;
+
+	for (uint32_t i = 0; i < matcher->count && next != done + 1; i++) {
+		const struct history *history = matcher->windows[i].history;
+		size_t frame = history__frame_from(history, done + 1);
+		size_t kept = history__kept_from(history, done + 1);
+
+		if (frame < history->frames.count)
+			next = MIN(next, history->frames.items[frame].call);
+		if (kept < history->kept.count)
+			next = MIN(next, history->kept.items[kept].call);
+	}
+	return next == UINT64_MAX ? 0 : next;
+}
+
+/* Waits come last, since the polls of their call may be all that relates the ranks' clocks. */
+static int match_call(struct matcher *matcher, uint64_t call)
+{
+	for (uint32_t i = 0; i < matcher->count; i++) {
+		if (window__advance(&matcher->windows[i], call))
+			return -ENOMEM;
+	}
+	for (uint32_t i = 0; i < matcher->count; i++) {
+		struct step *step = window__step(&matcher->windows[i], call);
+
+		if (step)
+			polls__match(matcher, i, step);
+	}
+	for (uint32_t i = 0; i < matcher->count; i++) {
+		if (waits__judge(matcher, i, call))
+			return -ENOMEM;
+	}
+	return 0;
+}
+
+static int store_wait_times(const struct matcher *matcher, sqlite3 *db)
+{
+	struct row row;
+
+	row__open(&row, db, "wait_times",
+		  "verdict, rank, peer, calls, total_ns, max_ns, times_last");
+	for (uint32_t receiver = 0; receiver < matcher->count; receiver++) {
+		if (!matcher->windows[receiver].history->probed)
+			continue;
+		for (uint32_t sender = 0; sender < matcher->count; sender++) {
+			const struct pair *pair = matcher__pair(matcher, receiver, sender);
+
+			if (!pair->calls)
+				continue;
+			row__int(&row, matcher->incident->verdict);
+			row__int(&row, matcher->windows[receiver].history->rank);
+			row__int(&row, matcher->windows[sender].history->rank);
+			row__int(&row, pair->calls);
+			row__int(&row, pair->total_wait_ns);
+			row__int(&row, pair->max_wait_ns);
+			row__int(&row, pair->times_last);
+			row__insert(&row);
+		}
+	}
+	return row__close(&row);
+}
+
+static int match_all(struct matcher *matcher, sqlite3 *db)
+{
+	const uint64_t first = next_call(matcher, 0);
+
+	for (uint64_t call = first; call; call = next_call(matcher, call)) {
+		progress__show("Matching signals", call - first,
+			       MAX(matcher->newest_call, call) - first + 1);
+		if (match_call(matcher, call))
+			return -ENOMEM;
+	}
+	for (uint32_t i = 0; i < matcher->count; i++)
+		waits__judge_unprobed(matcher, i);
+	clocks__estimate_offsets(matcher->clocks, matcher->incident);
+	return store_wait_times(matcher, db);
+}
+
+int match__incident(struct incident *incident, sqlite3 *db)
+{
+	struct matcher matcher = { 0 };
+	int error = set_up(&matcher, incident);
+
+	if (!error) {
+		polls__open(&matcher, db);
+		waits__open(&matcher, db);
+		error = match_all(&matcher, db);
+	}
+	if (row__close(&matcher.anomalies) | row__close(&matcher.waits) |
+	    row__close(&matcher.masks))
+		error = -EIO;
+	for (uint32_t i = 0; i < matcher.count; i++)
+		window__release(&matcher.windows[i]);
+	clocks__free(matcher.clocks);
+	free(matcher.pairs);
+	free(matcher.windows);
+	free(matcher.index_of);
+	return error;
+}

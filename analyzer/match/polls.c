@@ -1,0 +1,385 @@
+/* Which signal each poll read, and whether any block read payload before it. */
+#include "analyzer/match/matcher.h"
+
+#include <sys/param.h>
+
+enum {
+	ANOMALIES_KEPT = 2000, /* of a kind; as many again in the last calls */
+	MAX_READERS = 64,
+	MIN_EARLY_NS = 100,
+	SURELY_EARLY_NS = 2048, /* two ticks of the coarsest GPU timer */
+};
+
+struct poll {
+	uint32_t receiver;
+	uint32_t sender; /* NO_RANK: not known, or it has no dump */
+	struct step *step;
+	const struct eptrace_record *record;
+	uint32_t cell;
+	struct place place;
+	slot_key key;
+};
+
+struct match {
+	enum outcome outcome;
+	struct signal signal;
+	bool proven;
+	bool own_unsent;
+	bool certain; /* no other signal can have been read, so it bounds the clocks */
+};
+
+void polls__open(struct matcher *matcher, sqlite3 *db)
+{
+	row__open(
+		&matcher->anomalies, db, "anomalies",
+		"verdict, rank, call, kind, proven, peer, bank, slot, event, other_event, own_sent, "
+		"signal, sent_call, gap_ns");
+}
+
+static bool has_flag(const struct poll *poll, uint32_t flag)
+{
+	return poll->place.region && (poll->place.region->flags & flag);
+}
+
+static bool has_value(struct signal signal, uint32_t value)
+{
+	return signal.send && signal.send->value == value;
+}
+
+static bool ended_before(const struct matcher *matcher, const struct poll *poll, uint64_t sender_ns)
+{
+	return clocks__prove_order(matcher->clocks,
+				   (struct moment){ poll->receiver, poll->record->time_ns },
+				   (struct moment){ poll->sender, sender_ns });
+}
+
+/* After trouble, a signal of an earlier call may still be on its way to a slot that looks clean. */
+static bool is_settled(const struct matcher *matcher, const struct poll *poll)
+{
+	uint64_t troubled = matcher__pair(matcher, poll->receiver, poll->sender)->troubled_call;
+
+	return !troubled || poll->step->call > troubled + CALLS_BEHIND;
+}
+
+static enum slot_state state_of(const struct matcher *matcher, const struct poll *poll)
+{
+	struct window *window = &matcher->windows[poll->receiver];
+	uint64_t call = poll->step->call;
+
+	if (has_flag(poll, EPTRACE_REGION_READER_RESETS)) {
+		const struct step *before = window__step(window, call - 1);
+
+		return call == 1 || (before && !key_range__holds(&before->polled, poll->key))
+			       ? SLOT_CLEAN
+			       : SLOT_UNKNOWN;
+	}
+
+	enum slot_state state = window__slot_state(window, call, poll->key, poll->record->time_ns);
+
+	return state == SLOT_DIRTY && !matcher->records_cleans ? SLOT_UNKNOWN : state;
+}
+
+static bool would_accept(const struct poll *poll, struct signal signal)
+{
+	uint32_t tag_mask = poll->place.region ? poll->place.region->tag_mask : 0;
+
+	return signal.send ? !((signal.send->value ^ poll->record->value) & tag_mask) : !tag_mask;
+}
+
+/* The word is what the sender sent in this call. It may have sent the same before. */
+static struct match match_own(const struct matcher *matcher, const struct poll *poll,
+			      struct signal own, enum slot_state state)
+{
+	bool crossed =
+		(own.send->kind == EPTRACE_CNT_SENT) != (poll->record->kind == EPTRACE_CNT_GOT);
+	struct match match = { crossed ? OUTCOME_CROSSED : OUTCOME_OK, own, .proven = true };
+
+	if (state == SLOT_CLEAN && is_settled(matcher, poll)) {
+		match.certain = true;
+		return match;
+	}
+
+	struct signal earlier = matcher__nearest_signal(matcher, poll->sender, poll->step->call, -1,
+							poll->receiver, poll->key);
+
+	if (has_value(earlier, poll->record->value) &&
+	    ended_before(matcher, poll, own.send->time_ns))
+		return (struct match){ OUTCOME_STALE, earlier, .proven = true, .own_unsent = true };
+	if (state == SLOT_DIRTY && earlier.send && would_accept(poll, earlier))
+		match.outcome = OUTCOME_UNCLEANED;
+	match.certain = earlier.send && earlier.send->value != poll->record->value;
+	return match;
+}
+
+/* Dumps are not taken at one instant, and a rank may die between a signal and its record. */
+static bool surely_unsent(const struct matcher *matcher, const struct poll *poll, struct signal own)
+{
+	const struct history *sender = matcher->windows[poll->sender].history;
+
+	if (own.step)
+		return own.step->frame->whole && own.step->frame->send_ended;
+	if (!sender->intact || sender->last->header.progress.last_call >= poll->step->call)
+		return false;
+	return sender->last->header.snapshot.process_state > EPTRACE_PROCESS_ALIVE ||
+	       (sender->last->is_snapshot &&
+		ended_before(matcher, poll, history__device_time(sender, sender->last)));
+}
+
+/* The sender has no signal in this call that the word could be. */
+static struct match match_other(const struct matcher *matcher, const struct poll *poll,
+				struct signal own, enum slot_state state)
+{
+	const uint64_t call = poll->step->call;
+	const uint32_t word = poll->record->value;
+	struct signal earlier =
+		matcher__nearest_signal(matcher, poll->sender, call, -1, poll->receiver, poll->key);
+	struct signal later =
+		matcher__nearest_signal(matcher, poll->sender, call, 1, poll->receiver, poll->key);
+	bool adds = has_flag(poll, EPTRACE_REGION_ACCUMULATES);
+	uint32_t rest = adds && own.send ? word - own.send->value : word;
+	bool may_be_later = own.send && has_value(later, rest) &&
+			    !ended_before(matcher, poll, later.send->time_ns);
+
+	if (has_value(earlier, word) || has_value(earlier, rest)) {
+		bool unsent = own.send ? ended_before(matcher, poll, own.send->time_ns)
+				       : surely_unsent(matcher, poll, own);
+
+		if (own.send && (state != SLOT_CLEAN || !may_be_later))
+			return (struct match){ OUTCOME_STALE, earlier, !may_be_later, unsent,
+					       false };
+		if (!own.send && state == SLOT_DIRTY)
+			return (struct match){ unsent ? OUTCOME_STALE : OUTCOME_UNCLEANED, earlier,
+					       true, unsent, false };
+	}
+	if (may_be_later)
+		return (struct match){ OUTCOME_FUTURE, later, .proven = true };
+	return (struct match){ .outcome = OUTCOME_UNMATCHED };
+}
+
+static struct match find_match(const struct matcher *matcher, const struct poll *poll)
+{
+	if (poll->sender == NO_RANK)
+		return (struct match){ .outcome = OUTCOME_UNMATCHED };
+
+	struct signal own =
+		matcher__signal(matcher, poll->sender, poll->step->call, poll->receiver, poll->key);
+
+	/* A barrier's word is a running total, and only one that is the sender's own names it. */
+	if (poll->record->kind == EPTRACE_BARRIER_PASS)
+		return (struct match){ own.send ? OUTCOME_OK : OUTCOME_UNMATCHED, own,
+				       .certain = own.send && poll->key };
+	if (has_value(own, poll->record->value))
+		return match_own(matcher, poll, own, state_of(matcher, poll));
+	return match_other(matcher, poll, own, state_of(matcher, poll));
+}
+
+/* Starts a row of anomalies, unless there are enough of its kind. */
+static bool begin_anomaly(struct matcher *matcher, const struct poll *poll, enum outcome outcome,
+			  bool proven)
+{
+	const struct history *history = matcher->windows[poll->receiver].history;
+	bool recent = poll->step->call + WINDOW_CALLS > matcher->newest_call;
+	struct row *row = &matcher->anomalies;
+
+	if (poll->step->call < history->judged_from ||
+	    matcher->anomalies_kept[outcome] >=
+		    (recent ? 2 : 1) * MAX(ANOMALIES_KEPT, 4 * matcher->count))
+		return false;
+	matcher->anomalies_kept[outcome]++;
+	row__int(row, matcher->incident->verdict);
+	row__int(row, history->rank);
+	row__int(row, poll->step->call);
+	row__word(row, outcome__name(outcome));
+	row__int(row, proven);
+	row__int_if(row, poll->place.peer != NO_RANK, poll->place.peer);
+	row__int_if(row, poll->key, poll->place.bank);
+	row__int_if(row, poll->key, poll->place.slot);
+	return true;
+}
+
+static int64_t id_of(const struct matcher *matcher, const struct poll *poll, uint32_t cell)
+{
+	return history__cell_id(matcher->windows[poll->receiver].history, poll->step->frame, cell);
+}
+
+static void keep_match(struct matcher *matcher, const struct poll *poll, const struct match *match)
+{
+	struct history *history = matcher->windows[poll->receiver].history;
+	struct link *link =
+		&history->links[history__cell_index(history, poll->step->frame, poll->cell)];
+	const struct send *send = match->signal.send;
+	struct row *row = &matcher->anomalies;
+
+	link->outcome = match->outcome;
+	if (!send)
+		return;
+	link->has_signal = true;
+	link->calls_later = (int)(match->signal.step->call - poll->step->call);
+	link->cell = send->cell;
+	if (match->certain)
+		clocks__note_signal(matcher->clocks, poll->step->call,
+				    (struct moment){ poll->sender, send->time_ns },
+				    (struct moment){ poll->receiver, poll->record->time_ns });
+	if (match->outcome == OUTCOME_OK)
+		return;
+	matcher__pair(matcher, poll->receiver, poll->sender)->troubled_call = poll->step->call;
+	if (!begin_anomaly(matcher, poll, match->outcome, match->proven))
+		return;
+	row__int(row, id_of(matcher, poll, poll->cell));
+	row__int(row, matcher__signal_id(matcher, poll->sender, match->signal));
+	row__int(row, !match->own_unsent);
+	row__word(row, send->kind == EPTRACE_CNT_SENT ? "count" : "flag");
+	row__int(row, match->signal.step->call);
+	row__insert(row);
+}
+
+/* Returns true for the first of a peer's lanes in a call. */
+static bool count_wait(struct matcher *matcher, const struct poll *poll)
+{
+	struct pair *pair = matcher__pair(matcher, poll->receiver, poll->sender);
+	const struct eptrace_record *start = poll->step->frame->recv_start;
+	int64_t waited = start ? clocks__elapsed(start->time_ns, poll->record->time_ns) : 0;
+	bool first = pair->polled_call != poll->step->call;
+
+	if (first) {
+		pair->polled_call = poll->step->call;
+		pair->call_wait_ns = 0;
+		pair->calls++;
+	}
+	if (waited > (int64_t)pair->call_wait_ns) {
+		pair->total_wait_ns += waited - pair->call_wait_ns;
+		pair->call_wait_ns = waited;
+		pair->max_wait_ns = MAX(pair->max_wait_ns, pair->call_wait_ns);
+	}
+	return first;
+}
+
+static uint32_t tokens_in(const struct poll *poll)
+{
+	uint32_t word = has_flag(poll, EPTRACE_REGION_NEGATED) ? 0U - poll->record->value
+							       : poll->record->value;
+
+	return (word & poll->place.region->count_mask) - 1;
+}
+
+static void decode_poll(const struct matcher *matcher, struct poll *poll)
+{
+	const struct frame *frame = poll->step->frame;
+
+	poll->place = regions__decode(&matcher->windows[poll->receiver].history->regions,
+				      poll->record, frame->call, frame->op);
+	poll->key = place__key(&poll->place);
+	poll->sender = matcher__index(matcher, poll->place.peer);
+}
+
+/* `last` is the latest poll that the reader relies on. */
+static void check_read(struct matcher *matcher, struct poll *last, uint32_t reader_cell)
+{
+	const struct eptrace_record *read = last->step->frame->records + reader_cell;
+	int64_t gap = last->record ? clocks__elapsed(read->time_ns, last->record->time_ns) : 0;
+	struct row *row = &matcher->anomalies;
+	bool unsent = false;
+
+	if (gap < MIN_EARLY_NS)
+		return;
+	decode_poll(matcher, last);
+	if (last->sender != NO_RANK) {
+		struct signal own = matcher__signal(matcher, last->sender, last->step->call,
+						    last->receiver, last->key);
+
+		unsent = last->record->kind == EPTRACE_WAITING ||
+			 (own.send &&
+			  clocks__prove_order(matcher->clocks,
+					      (struct moment){ last->receiver, read->time_ns },
+					      (struct moment){ last->sender, own.send->time_ns }));
+	}
+	if (!begin_anomaly(matcher, last, OUTCOME_EARLY_READ, gap >= SURELY_EARLY_NS))
+		return;
+	row__int(row, id_of(matcher, last, reader_cell));
+	row__int(row, id_of(matcher, last, last->cell));
+	row__int(row, !unsent);
+	row__word(row, last->step->frame->op == EPTRACE_DISPATCH ? "count" : "flag");
+	row__int(row, last->step->call);
+	row__int(row, gap);
+	row__insert(row);
+}
+
+/* Barriers do not count: a call may pass one after its reads, to release the payload. */
+static struct poll last_poll_of(const struct matcher *matcher, uint32_t receiver, struct step *step,
+				uint64_t address)
+{
+	const struct history *history = matcher->windows[receiver].history;
+	struct poll last = { .receiver = receiver, .step = step };
+
+	for (uint32_t cell = 0; cell < history->frame_records; cell++) {
+		const struct eptrace_record *record = history__record_if(
+			step->frame, cell, KIND(CNT_GOT) | KIND(FLAG_GOT) | KIND(WAITING));
+
+		if (!record || (address && record->address != address) ||
+		    (last.record && record->time_ns <= last.record->time_ns))
+			continue;
+
+		struct place place =
+			regions__decode(&history->regions, record, step->call, step->frame->op);
+
+		if (!place.region || !(place.region->flags & EPTRACE_REGION_BARRIER)) {
+			last.record = record;
+			last.cell = cell;
+		}
+	}
+	return last;
+}
+
+static void check_reads(struct matcher *matcher, uint32_t receiver, struct step *step,
+			const uint32_t *readers, size_t count)
+{
+	for (size_t i = 0; i < count; i++) {
+		const struct eptrace_record *read = step->frame->records + readers[i];
+
+		if (step->frame->end && read->time_ns >= step->last_poll_ns)
+			continue;
+
+		struct poll last = last_poll_of(matcher, receiver, step, read->address);
+
+		check_read(matcher, &last, readers[i]);
+	}
+}
+
+void polls__match(struct matcher *matcher, uint32_t receiver, struct step *step)
+{
+	const uint32_t cells = matcher->windows[receiver].history->frame_records;
+	struct poll poll = { .receiver = receiver, .step = step };
+	uint32_t readers[MAX_READERS], last_sender = NO_RANK;
+	size_t reader_count = 0;
+
+	for (poll.cell = 0; poll.cell < cells; poll.cell++) {
+		poll.record =
+			history__record_if(step->frame, poll.cell, POLL_KINDS | KIND(READ_BEGIN));
+		if (!poll.record)
+			continue;
+		if (poll.record->kind == EPTRACE_READ_BEGIN) {
+			if (reader_count < MAX_READERS)
+				readers[reader_count++] = poll.cell;
+			continue;
+		}
+		decode_poll(matcher, &poll);
+
+		struct match match = find_match(matcher, &poll);
+
+		keep_match(matcher, &poll, &match);
+		if (poll.sender != NO_RANK && count_wait(matcher, &poll) &&
+		    match.outcome == OUTCOME_OK && poll.record->kind == EPTRACE_CNT_GOT &&
+		    poll.key && poll.place.region->count_mask)
+			step->frame->recv_tokens =
+				MAX(step->frame->recv_tokens, 0) + tokens_in(&poll);
+		if (poll.key)
+			key_range__add(&step->polled, poll.key);
+		if (poll.record->time_ns >= step->last_poll_ns) {
+			step->last_poll_ns = poll.record->time_ns;
+			last_sender = poll.sender;
+		}
+	}
+	if (last_sender != NO_RANK)
+		matcher__pair(matcher, receiver, last_sender)->times_last++;
+	check_reads(matcher, receiver, step, readers, reader_count);
+}

@@ -1,0 +1,215 @@
+/* The table calls: what the host and the device each say about a call, in one row. */
+#include "analyzer/common/progress.h"
+#include "analyzer/store/names.h"
+#include "analyzer/store/row.h"
+#include "analyzer/store/store.h"
+
+#include <sys/param.h>
+
+struct call {
+	const struct history *history;
+	uint64_t number;
+	const struct host_call *host; /* either may be NULL */
+	const struct frame *frame;
+};
+
+struct bank {
+	const struct eptrace_region *region;
+	uint64_t address;
+	int64_t index; /* -1: not known */
+	bool inferred;
+};
+
+static const char *state_of(const struct call *call)
+{
+	const struct frame *frame = call->frame;
+	const struct host_call *host = call->host;
+	bool passed = call->number <= call->history->last->header.progress.last_call;
+
+	if (frame && frame->end)
+		return "ended";
+	if (frame && frame->send_ended && !frame->recv_start)
+		return "sent";
+	if (frame)
+		return passed && (frame->dump != call->history->last || !frame->whole) ? "ended"
+										       : "started";
+	if (!host->launch)
+		return passed ? "ended" : "called";
+	if (host->pending && (!passed || !call->history->expects_records))
+		return "enqueued";
+	return host->completed ? "ended" : "sent";
+}
+
+static struct bank bank_of(const struct call *call)
+{
+	static const struct eptrace_launch no_launch;
+	const struct eptrace_launch *launch =
+		call->host && call->host->launch ? call->host->launch : &no_launch;
+	const struct frame *frame = call->frame;
+	struct eptrace_record first_slot = { .address = launch->signal_bank };
+	bool seen = frame && frame->start && frame->start->address;
+
+	if (seen)
+		first_slot.address = frame->start->address;
+
+	struct place place = regions__decode(&call->history->regions,
+					     frame && frame->poll ? frame->poll : &first_slot,
+					     call->number, EPTRACE_OP_COUNT);
+	struct bank bank = { place.region, first_slot.address,
+			     place.region ? (int64_t)place.bank : -1,
+			     !seen && call->host && call->host->inferred };
+
+	if (bank.index < 0 && launch->signal_bank && launch->cleaned_bank) {
+		bank.index = launch->signal_bank > launch->cleaned_bank;
+	} else if (bank.index < 0 && !launch->signal_bank && launch->payload_stride &&
+		   !call->history->expects_records) {
+		/* The device chooses, unseen. A correct one takes the banks in turn. */
+		bank.index = (int64_t)((call->number - 1) % 2);
+		bank.inferred = true;
+	}
+	return bank;
+}
+
+static const char *signals_of(const struct bank *bank, const struct eptrace_launch *launch)
+{
+	uint32_t flags = bank->region ? bank->region->flags : 0;
+
+	if (flags & EPTRACE_REGION_BARRIER)
+		return "barrier";
+	if (flags & EPTRACE_REGION_READER_RESETS)
+		return "reset";
+	if (bank->region ? bank->region->tag_mask : launch && launch->generation)
+		return "tagged";
+	return bank->region || (launch && launch->cleaned_bank) ? "cleaned" : NULL;
+}
+
+#define SHAPE_COLUMNS                                                                      \
+	"handle, graph, preceded_by, tokens, hidden, topk, layout, dtype, routing_dtype, " \
+	"recv_capacity, sequence_hash, wrong, host_ns, host_event"
+
+static void put_shape(struct row *row, const struct call *call)
+{
+	static const char *const pauses[] = {
+		[PAUSE_BARRIER] = "barrier", [PAUSE_RESET] = "reset"
+	};
+	const struct eptrace_host_event *made = call->host->made;
+	const struct eptrace_call *shape = &made->body.call;
+	bool captured = made->flags & EPTRACE_CAPTURED;
+
+	row__nonzero(row, made->handle);
+	row__int_if(row, captured || (made->flags & EPTRACE_REPLAYED), made->graph);
+	row__word(row, pauses[call->host->preceded_by]);
+	row__int(row, shape->tokens);
+	row__nonzero(row, shape->hidden);
+	row__nonzero(row, shape->topk);
+	row__word(row, names__layout(shape->layout));
+	row__word(row, names__dtype(shape->dtype));
+	row__word(row, names__dtype(shape->routing_dtype));
+	row__nonzero(row, shape->recv_capacity);
+	row__nonzero(row, captured ? 0 : shape->sequence_hash);
+	row__int_if(row, call->host->wrong >= 0, call->host->wrong);
+	row__int_if(row, !captured, made->time_ns);
+	row__int(row, call->history->first_id + call->host->event);
+}
+
+static void put_range(struct row *row, const struct eptrace_range *range, bool known,
+		      uint64_t shift)
+{
+	row__int_if(row, known && range->bytes, range->address + shift);
+	row__int_if(row, known && range->bytes, range->address + shift + range->bytes);
+}
+
+#define LAUNCH_COLUMNS \
+	"cleans_address, generation, staging_start, staging_end, receive_start, receive_end"
+
+static void put_launch(struct row *row, const struct eptrace_launch *launch,
+		       const struct bank *bank)
+{
+	bool moves = !launch->signal_bank && launch->payload_stride;
+	bool known = moves ? bank->index >= 0 : launch->signal_bank || bank->region;
+	uint64_t shift = moves ? (uint64_t)bank->index * launch->payload_stride : 0;
+
+	row__nonzero(row, launch->cleaned_bank);
+	row__nonzero(row, launch->generation);
+	put_range(row, &launch->staging, known, shift);
+	put_range(row, &launch->receive, known, shift);
+}
+
+#define FRAME_COLUMNS "recv_tokens, start_ns, end_ns, first_event, last_event"
+
+static void put_frame(struct row *row, const struct call *call)
+{
+	const struct frame *frame = call->frame;
+
+	if (!frame) {
+		row__skip(row, 5);
+		return;
+	}
+	row__int_if(row, frame->recv_tokens >= 0, frame->recv_tokens);
+	row__nonzero(row, frame->start ? frame->start->time_ns : 0);
+	row__nonzero(row, frame->end ? frame->end->time_ns : 0);
+	row__int(row, history__cell_id(call->history, frame, 0));
+	row__int(row, history__cell_id(call->history, frame, call->history->frame_records - 1));
+}
+
+#define CALL_COLUMNS "verdict, call, rank, op, state, split, signals, bank, bank_address, inferred"
+
+static void store_call(struct row *row, int64_t verdict, const struct call *call)
+{
+	const struct eptrace_call *shape = call->host ? &call->host->made->body.call : NULL;
+	const struct eptrace_launch *launch = call->host ? call->host->launch : NULL;
+	const struct eptrace_record *start = call->frame ? call->frame->start : NULL;
+	struct bank bank = bank_of(call);
+
+	row__int(row, verdict);
+	row__int(row, call->number);
+	row__int(row, call->history->rank);
+	row__word(row, names__op(shape ? shape->op : call->frame->op));
+	row__word(row, state_of(call));
+	row__int(row, shape ? shape->phases == EPTRACE_SEND : start && start->aux == EPTRACE_SEND);
+	row__word(row, signals_of(&bank, launch));
+	row__int_if(row, bank.index >= 0, bank.index);
+	row__nonzero(row, bank.address);
+	row__int(row, bank.inferred);
+	put_frame(row, call);
+	if (call->host)
+		put_shape(row, call);
+	if (launch)
+		put_launch(row, launch, &bank);
+	row__insert(row);
+}
+
+/* The rank's first call after `done`, or UINT64_MAX. */
+static uint64_t next_call(const struct history *history, uint64_t done)
+{
+	size_t frame = history__frame_from(history, done + 1),
+	       host = history__call_from(history, done + 1);
+
+	return MIN(frame < history->frames.count ? history->frames.items[frame].call : UINT64_MAX,
+		   host < history->calls.count ? history->calls.items[host].call : UINT64_MAX);
+}
+
+/* In the order of the table's key, which makes each insertion an append. */
+int store__calls(sqlite3 *db, const struct incident *incident)
+{
+	uint64_t stored = 0;
+	struct row row;
+
+	row__open(&row, db, "calls",
+		  CALL_COLUMNS ", " FRAME_COLUMNS ", " SHAPE_COLUMNS ", " LAUNCH_COLUMNS);
+	for (uint64_t number = 0, next; number != UINT64_MAX && !row.error; number = next) {
+		next = UINT64_MAX;
+		for (size_t i = 0; i < incident->ranks.count; i++) {
+			const struct history *history = &incident->ranks.items[i];
+			struct call call = { history, number, history__call(history, number),
+					     history__frame(history, number) };
+			uint64_t following = next_call(history, number);
+
+			if (call.host || call.frame)
+				store_call(&row, incident->verdict, &call);
+			next = MIN(next, following);
+		}
+		progress__show("Storing calls", ++stored, 0);
+	}
+	return row__close(&row);
+}

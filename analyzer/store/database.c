@@ -1,0 +1,179 @@
+#include "analyzer/store/database.h"
+
+#include "analyzer/common/embed.h"
+#include "analyzer/common/progress.h"
+#include "analyzer/common/sql.h"
+#include "analyzer/common/sql_functions.h"
+#include "analyzer/common/text.h"
+#include "analyzer/log/log.h"
+
+#include <errno.h>
+#include <stdio.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+EMBED_FILE(schema_sql, "analyzer/schema.sql");
+
+/* "EPTR". The version changes whenever a report could not read an older file. */
+#define APPLICATION_ID "1162892370"
+#define SCHEMA_VERSION "1"
+
+static const char settings[] = "PRAGMA page_size = 16384; PRAGMA cache_size = -200000;"
+			       "PRAGMA journal_mode = OFF; PRAGMA synchronous = OFF;"
+			       "PRAGMA application_id = " APPLICATION_ID ";"
+			       "PRAGMA user_version = " SCHEMA_VERSION;
+
+static sqlite3 *connect_to(const char *path, int flags)
+{
+	sqlite3 *db = NULL;
+
+	if (sqlite3_open_v2(path, &db, flags | SQLITE_OPEN_NOMUTEX, NULL) == SQLITE_OK &&
+	    sql_functions__register(db) == SQLITE_OK)
+		return db;
+	text__complain("%s: %s", *path ? path : "database", sqlite3_errmsg(db));
+	sqlite3_close(db);
+	return NULL;
+}
+
+static int make_events_virtual(sqlite3 *db, struct events_source *source)
+{
+	sqlite3_stmt *query =
+		sql__prepare(db, "SELECT sql FROM sqlite_master WHERE name = 'events'");
+
+	if (query && sqlite3_step(query) == SQLITE_ROW)
+		source->definition = strdup(sql__text(query, 0));
+	sqlite3_finalize(query);
+	if (!source->definition || events_table__register(db, source))
+		return -EIO;
+	return sql__run(db, "schema",
+			"DROP TABLE events; CREATE VIRTUAL TABLE events USING dump_events");
+}
+
+sqlite3 *database__new(struct events_source *source)
+{
+	/* With no name, it lies in memory until it outgrows the cache. */
+	sqlite3 *db = connect_to("", SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE);
+
+	if (db && !sql__run(db, "settings", settings) && !sql__run(db, "schema", schema_sql) &&
+	    !log_reader__create_tables(db) && (!source || !make_events_virtual(db, source)))
+		return db;
+	sqlite3_close(db);
+	return NULL;
+}
+
+bool database__recognize(const void *head, size_t size)
+{
+	static const char magic[] = "SQLite format 3";
+
+	return size >= sizeof(magic) && !memcmp(head, magic, sizeof(magic));
+}
+
+static const char *why_unusable(sqlite3 *db)
+{
+	static const char ours[] =
+		"SELECT application_id = " APPLICATION_ID " FROM pragma_application_id";
+	static const char current[] =
+		"SELECT user_version = " SCHEMA_VERSION " FROM pragma_user_version";
+
+	if (sqlite3_exec(db, "SELECT count(*) FROM sqlite_master", NULL, NULL, NULL) != SQLITE_OK)
+		return sqlite3_errmsg(db);
+	if (!sql__integer(db, ours))
+		return "an SQLite database, but not one that eptrace wrote";
+	if (!sql__integer(db, current))
+		return "written by another version of eptrace; analyze its dumps again";
+	return sql__integer(db, "SELECT count(*) FROM verdicts") ? NULL : "it holds no verdict";
+}
+
+/* SQLite would take a name that starts with "file:" for a URI. */
+static char *plain_path(const char *path, const char *suffix)
+{
+	char *plain;
+
+	return asprintf(&plain, "%s%s%s", *path == '/' ? "" : "./", path, suffix) < 0 ? NULL
+										      : plain;
+}
+
+sqlite3 *database__reopen(const char *path)
+{
+	char *plain = plain_path(path, "");
+	sqlite3 *db = plain ? connect_to(plain, SQLITE_OPEN_READONLY) : NULL;
+
+	free(plain);
+	if (!db)
+		return NULL;
+	sqlite3_db_config(db, SQLITE_DBCONFIG_DEFENSIVE, 1, NULL);
+
+	const char *reason = why_unusable(db);
+
+	if (!reason)
+		return db;
+	text__complain("%s: %s", path, reason);
+	sqlite3_close(db);
+	return NULL;
+}
+
+static int write_events(sqlite3 *copy, struct events_source *source, const char *path)
+{
+	if (events_table__register(copy, source) || sql__run(copy, path, "DROP TABLE events") ||
+	    sql__run(copy, path, source->definition))
+		return -EIO;
+	source->shows_progress = true;
+
+	int error = sql__run(copy, path, "INSERT INTO events SELECT * FROM dump_events");
+
+	source->shows_progress = false;
+	progress__clear();
+	return error;
+}
+
+static int write_copy(sqlite3 *db, struct events_source *source, const char *scratch,
+		      const char *path)
+{
+	sqlite3 *copy = connect_to(scratch, SQLITE_OPEN_READWRITE);
+
+	if (!copy)
+		return -EIO;
+
+	int error = sql__run(copy, path, "PRAGMA journal_mode = OFF; PRAGMA synchronous = OFF");
+	sqlite3_backup *backup = error ? NULL : sqlite3_backup_init(copy, "main", db, "main");
+
+	if (backup)
+		sqlite3_backup_step(backup, -1);
+	if (!error && (!backup || sqlite3_backup_finish(backup) != SQLITE_OK)) {
+		text__complain("%s: %s", path, sqlite3_errmsg(copy));
+		error = -EIO;
+	}
+	if (!error && source)
+		error = write_events(copy, source, path);
+	sqlite3_close(copy);
+	return error;
+}
+
+static int cannot_write(const char *path, const char *reason)
+{
+	text__complain("cannot write %s: %s", path, reason);
+	return -EIO;
+}
+
+int database__save(sqlite3 *db, struct events_source *source, const char *path)
+{
+	struct stat existing;
+
+	if (!stat(path, &existing) && !S_ISREG(existing.st_mode))
+		return cannot_write(path, "a database has to be a regular file");
+
+	char *scratch = plain_path(path, ".XXXXXX");
+	int fd = scratch ? mkstemp(scratch) : -1;
+	int error = fd < 0 ? cannot_write(path, strerror(errno))
+			   : write_copy(db, source, scratch, path);
+
+	if (!error && rename(scratch, path))
+		error = cannot_write(path, strerror(errno));
+	if (fd >= 0) {
+		close(fd);
+		if (error)
+			unlink(scratch);
+	}
+	free(scratch);
+	return error;
+}

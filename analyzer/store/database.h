@@ -1,0 +1,19 @@
+/* Makes, saves and reopens the database. Failures are printed here. */
+#ifndef ANALYZER_STORE_DATABASE_H
+#define ANALYZER_STORE_DATABASE_H
+
+#include "analyzer/store/events_table.h"
+
+/* With a `source`, the table events reads from it, and its definition is set for the caller to
+ * free. */
+sqlite3 *database__new(struct events_source *source);
+
+bool database__recognize(const void *head, size_t size);
+
+/* Read-only, but for temporary tables. */
+sqlite3 *database__reopen(const char *path);
+
+/* `source` is NULL for a reopened database. Replaces `path` only with a whole file. */
+int database__save(sqlite3 *db, struct events_source *source, const char *path);
+
+#endif

@@ -1,0 +1,18 @@
+/* Puts what the dumps hold into the tables of schema.sql. These return 0 or a negative errno. */
+#ifndef ANALYZER_STORE_STORE_H
+#define ANALYZER_STORE_STORE_H
+
+#include "analyzer/dump/incident.h"
+
+#include <sqlite3.h>
+
+/* Adds the incident's row to verdicts, and sets incident->verdict. */
+int store__verdict(sqlite3 *db, struct incident *incident);
+
+/* After matching: ranks, dumps, facts and refusals. */
+int store__ranks(sqlite3 *db, const struct incident *incident);
+
+/* After matching. */
+int store__calls(sqlite3 *db, const struct incident *incident);
+
+#endif

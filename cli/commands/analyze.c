@@ -1,0 +1,92 @@
+#include "analyzer/analysis.h"
+#include "analyzer/report/html.h"
+#include "analyzer/report/perfetto.h"
+#include "analyzer/verdict/verdict.h"
+#include "cli/arguments.h"
+#include "cli/command.h"
+
+#include <string.h>
+
+enum { OUTPUT_DB, OUTPUT_HTML, OUTPUT_PERFETTO, OUTPUT_COUNT, OPTION_JSON };
+
+static const struct option options[] = {
+	{ "db", required_argument, NULL, OUTPUT_DB },
+	{ "html", required_argument, NULL, OUTPUT_HTML },
+	{ "perfetto", required_argument, NULL, OUTPUT_PERFETTO },
+	{ "json", no_argument, NULL, OPTION_JSON },
+	{ 0 },
+};
+
+static int check_outputs(const char *const *outputs, char *const *inputs, int input_count)
+{
+	for (int i = 0; i < OUTPUT_COUNT; i++) {
+		if (!outputs[i])
+			continue;
+		if (!*outputs[i])
+			return arguments__usage_error("--%s needs a file name", options[i].name);
+		if (analysis__is_evidence(outputs[i], inputs, input_count))
+			return arguments__usage_error("--%s would overwrite the evidence in %s",
+						      options[i].name, outputs[i]);
+		for (int other = 0; other < i; other++) {
+			if (outputs[other] && strcmp(outputs[other], outputs[i]) == 0)
+				return arguments__usage_error("--%s and --%s name the same file",
+							      options[other].name, options[i].name);
+		}
+	}
+	return 0;
+}
+
+/* The verdict comes first, and one file that cannot be written does not cost the others. */
+static int report(struct analysis *analysis, bool json, const char *const *outputs)
+{
+	sqlite3 *db = analysis__db(analysis);
+	bool failed = json ? verdict__print_json(db, stdout) : verdict__print_text(db, stdout);
+
+	fflush(stdout);
+	failed |= outputs[OUTPUT_DB] && analysis__save(analysis, outputs[OUTPUT_DB]);
+	failed |= outputs[OUTPUT_HTML] && html__write(db, outputs[OUTPUT_HTML]);
+	failed |= outputs[OUTPUT_PERFETTO] && perfetto__write(db, outputs[OUTPUT_PERFETTO]);
+	return failed ? EXIT_USAGE : (int)verdict__status(db);
+}
+
+static int run(int argc, char **argv)
+{
+	const char *outputs[OUTPUT_COUNT] = { 0 };
+	bool json = false;
+
+	for (int option; (option = arguments__next(argc, argv, options, false)) != -1;) {
+		if (option == OPTION_JSON)
+			json = true;
+		else if (option < OUTPUT_COUNT)
+			outputs[option] = optarg;
+		else
+			return EXIT_USAGE;
+	}
+	if (optind == argc)
+		return arguments__usage_error("name a dump folder, a dump, a bundle or a log");
+	if (check_outputs(outputs, argv + optind, argc - optind))
+		return EXIT_USAGE;
+
+	struct analysis *analysis = analysis__open(argv + optind, argc - optind);
+	int status = analysis ? report(analysis, json, outputs) : EXIT_USAGE;
+
+	analysis__free(analysis);
+	return status;
+}
+
+const struct command analyze_command = {
+	.name = "analyze",
+	.summary = "name the cause of a fault, from dumps and logs",
+	.help = "Usage: eptrace analyze PATH... [OPTION]...\n"
+		"Name the root cause of a fault, and what it led to. Each PATH is a folder, a dump, a\n"
+		"bundle, a job log, or - for standard input; a database saved with --db can stand alone.\n"
+		"The exit status is 0 if clean, 1 if a fault was found, 2 on bad usage or if nothing\n"
+		"could be read, and 3 if the evidence is inconclusive.\n"
+		"\n"
+		"Options:\n"
+		"  --json           print the verdicts as JSON\n"
+		"  --db FILE        save the SQLite database, with every event\n"
+		"  --html FILE      write a report that needs only a browser\n"
+		"  --perfetto FILE  write a trace for Perfetto\n",
+	.run = run,
+};
