@@ -37,7 +37,11 @@ def test_shim_is_loaded_and_inert(node):
 def test_shim_needs_only_the_c_library():
     lines = run("readelf", "-d", SHIM, expect=0).stdout.splitlines()
     needed = {line.split("[")[1].split(".")[0] for line in lines if "NEEDED" in line}
-    assert {name for name in needed if not name.startswith("ld-")} <= {"libc", "libdl", "libpthread"}
+    assert {name for name in needed if not name.startswith("ld-")} <= {
+        "libc",
+        "libdl",
+        "libpthread",
+    }
 
 
 @pytest.mark.unsanitized
