@@ -1,9 +1,8 @@
 """Four ranks on a real NCCL EP: the verdict has to agree with the run's own check of its output."""
 
-import importlib.util
+import functools
 import os
 import shlex
-import sys
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
@@ -71,10 +70,16 @@ CASES = [
 ]
 
 
+@functools.cache
+def has_torch():
+    probe = "import importlib.util; exit(not importlib.util.find_spec('torch'))"
+    return run("python3", "-c", probe).returncode == 0
+
+
 def obstacle(installation, each):
     if each.python and not installation.has_bindings:
         return "this installation has no Python bindings"
-    if "--profile" in each.options and not importlib.util.find_spec("torch"):
+    if "--profile" in each.options and not has_torch():
         return "no PyTorch"
     return None
 
@@ -83,7 +88,7 @@ def play(installation, each, out):
     tracing = ["--out", out, "--ring-size", "256K"]
     options = shlex.split(each.options)
     if each.python:
-        command = [EPTRACE, "run", *tracing, "--", sys.executable, PYTHON_JOB, each.calls, *options]
+        command = [EPTRACE, "run", *tracing, "--", "python3", PYTHON_JOB, each.calls, *options]
         environment = {**installation.python_environment, "NCCL_EP_TIMEOUT_MS": "10000"}
         return run(*command, env=environment, timeout=600)
     command = [REPRO, "--library", "nccl-ep", "--layout", "expert-major", "--iters", "20"]
