@@ -1,6 +1,6 @@
 /*
- * Prints the host time of one NCCL EP call in nanoseconds: one rank, low latency, one token.
- * Batches are short enough never to fill the stream, and the wait between them is not counted.
+ * For each byte of input, prints the host time of one NCCL EP call in nanoseconds: one rank, low
+ * latency, one token. A batch never fills the stream, and the wait after it is not counted.
  */
 #include "tracer/attach/nccl_ep_abi.h"
 #include "tracer/ring/cuda_driver.h"
@@ -10,7 +10,7 @@
 #include <stdlib.h>
 #include <time.h>
 
-enum { EXPERTS = 128, HIDDEN = 2048, TOPK = 8, MAX_TOKENS = 4, ROUNDS = 50, BATCHES = 201 };
+enum { EXPERTS = 128, HIDDEN = 2048, TOPK = 8, MAX_TOKENS = 4, ROUNDS = 50, BATCHES = 5 };
 
 static struct {
 	NCCL_EP_FUNCTIONS(NCCL_FUNCTION_POINTER)
@@ -97,7 +97,7 @@ static int compare(const void *left, const void *right)
 	return (difference > 0) - (difference < 0);
 }
 
-static double median_call_ns(struct nccl_ep_handle *handle)
+static void sample_on_request(struct nccl_ep_handle *handle)
 {
 	const size_t token_sizes[] = { 1, HIDDEN };
 	const size_t received_sizes[] = { EXPERTS, MAX_TOKENS, HIDDEN };
@@ -113,18 +113,21 @@ static double median_call_ns(struct nccl_ep_handle *handle)
 	const struct nccl_ep_combine_tensors sum = { NCCL_EP_HEAD(sum), &tokens, &weights };
 	double call_ns[BATCHES];
 
-	for (int batch = 0; batch < BATCHES; batch++) {
-		double start = now_ns();
+	while (getchar() != EOF) {
+		for (int batch = 0; batch < BATCHES; batch++) {
+			double start = now_ns();
 
-		for (int round = 0; round < ROUNDS; round++) {
-			CHECK(api.ncclEpDispatch(handle, &sent, &got, &info, NULL, stream));
-			CHECK(api.ncclEpCombine(handle, &back, &sum, NULL, stream));
+			for (int round = 0; round < ROUNDS; round++) {
+				CHECK(api.ncclEpDispatch(handle, &sent, &got, &info, NULL, stream));
+				CHECK(api.ncclEpCombine(handle, &back, &sum, NULL, stream));
+			}
+			call_ns[batch] = (now_ns() - start) / (2 * ROUNDS);
+			CHECK(cuda->cuStreamSynchronize(stream));
 		}
-		call_ns[batch] = (now_ns() - start) / (2 * ROUNDS);
-		CHECK(cuda->cuStreamSynchronize(stream));
+		qsort(call_ns, BATCHES, sizeof(call_ns[0]), compare);
+		printf("%.0f\n", call_ns[BATCHES / 2]);
+		fflush(stdout);
 	}
-	qsort(call_ns, BATCHES, sizeof(call_ns[0]), compare);
-	return call_ns[BATCHES / 2];
 }
 
 int main(int argc, char **argv)
@@ -134,6 +137,6 @@ int main(int argc, char **argv)
 		return 2;
 	}
 	load(argv[1]);
-	printf("%.0f\n", median_call_ns(make_handle()));
+	sample_on_request(make_handle());
 	return 0;
 }

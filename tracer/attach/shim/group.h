@@ -34,6 +34,7 @@ struct group {
 	enum group_probes probes;
 	unsigned layers; /* those that the ring names as active */
 	bool has_run[EPTRACE_OP_COUNT];
+	bool is_followed; /* a marker has been posted */
 	int polled_error;
 	_Atomic uint64_t kernels_noted;
 	LIST_ENTRY(group) link;

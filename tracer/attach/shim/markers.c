@@ -57,6 +57,9 @@ int markers__poll(struct markers *markers, uint64_t *ended)
 	uint64_t pending = markers->posted;
 	int result = 0;
 
+	/* An event that has long passed still returns the context's sticky error. */
+	if (pending && markers->passed == pending)
+		markers->passed--;
 	if (pending - markers->passed > MARKER_COUNT)
 		markers->passed = pending - MARKER_COUNT;
 	for (uint64_t next = pending - 1; markers->passed < pending && !result;
