@@ -6,6 +6,7 @@
 #include "tracer/ring/cuda_driver.h"
 
 #include <dlfcn.h>
+#include <sched.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <time.h>
@@ -97,6 +98,20 @@ static int compare(const void *left, const void *right)
 	return (difference > 0) - (difference < 0);
 }
 
+/* The same for every process of a measurement. Threads that have been started stay free. */
+static void take_last_cpu(void)
+{
+	cpu_set_t cpus;
+	int last = CPU_SETSIZE - 1;
+
+	CHECK(sched_getaffinity(0, sizeof(cpus), &cpus));
+	while (!CPU_ISSET(last, &cpus))
+		last--;
+	CPU_ZERO(&cpus);
+	CPU_SET(last, &cpus);
+	CHECK(sched_setaffinity(0, sizeof(cpus), &cpus));
+}
+
 static void sample_on_request(struct nccl_ep_handle *handle)
 {
 	const size_t token_sizes[] = { 1, HIDDEN };
@@ -127,6 +142,7 @@ static void sample_on_request(struct nccl_ep_handle *handle)
 		qsort(call_ns, BATCHES, sizeof(call_ns[0]), compare);
 		printf("%.0f\n", call_ns[BATCHES / 2]);
 		fflush(stdout);
+		take_last_cpu();
 	}
 }
 
