@@ -5,7 +5,6 @@ machine. $EPTRACE_NCCL_EP names the installed NCCL EP. docs/nccl-ep.md has the f
 """
 
 import argparse
-import os
 import statistics
 import subprocess
 import sys
@@ -19,7 +18,7 @@ TURNS = 101
 
 def start(build: Path, layers: str, dumps: str) -> subprocess.Popen[str]:
     tracer: list[str | Path] = [build / "bin/eptrace", "run", "--layers", layers, "--out", dumps]
-    command = [*tracer, "--", build / "bench/attach/host-time", os.environ["NCCL_EP_LIBRARY"]]
+    command = [*tracer, "--", build / "bench/attach/host-time"]
     return subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True)
 
 
@@ -55,7 +54,9 @@ def main() -> None:
     print(f"untraced    {statistics.median(turn[0] for turn in turns):6.0f} ns a call")
     for column, layers in enumerate(LAYERS[1:], 1):
         low, added, high = statistics.quantiles(turn[column] - turn[0] for turn in turns)
-        print(f"{layers:11} {added:+6.0f} ns (quartiles {low:+.0f}, {high:+.0f}; target {TARGET_NS})")
+        print(
+            f"{layers:11} {added:+6.0f} ns (quartiles {low:+.0f}, {high:+.0f}; target {TARGET_NS})"
+        )
 
 
 if __name__ == "__main__":

@@ -93,7 +93,7 @@ static void enqueue(void *context)
 				     .dtype = (type), .data = (pointer), .sizes = (shape) \
 	}
 
-struct round_graph *nccl_ep_rounds__capture(const struct workload *workload)
+struct round_graph *nccl_ep_rounds__use(const struct workload *workload, round_user *use)
 {
 	const size_t zones[] = { workload->expert_major ? ROUND_EXPERTS : 1 };
 	const size_t tokens[] = { workload->token_count, ROUND_HIDDEN };
@@ -116,5 +116,10 @@ struct round_graph *nccl_ep_rounds__capture(const struct workload *workload)
 	NCCL(ncclEpCreateHandle, &round.handle, group,
 	     workload->expert_major ? NCCL_EP_EXPERT_MAJOR : NCCL_EP_RANK_MAJOR, &round.experts,
 	     NULL, NULL, workload->stream);
-	return round_graph__capture(workload, enqueue, &round);
+	return use(workload, enqueue, &round);
+}
+
+struct round_graph *nccl_ep_rounds__capture(const struct workload *workload)
+{
+	return nccl_ep_rounds__use(workload, round_graph__capture);
 }

@@ -52,11 +52,15 @@ void *cupti_library__open(const char *nccl_path)
 
 int cupti_library__resolve(struct cupti_library *cupti, void *handle)
 {
-	cupti->subscribe = dlsym(handle, "cuptiSubscribe");
-	cupti->unsubscribe = dlsym(handle, "cuptiUnsubscribe");
-	cupti->enable = dlsym(handle, "cuptiEnableCallback");
-	cupti->callback_name = dlsym(handle, "cuptiGetCallbackName");
-	return cupti->subscribe && cupti->unsubscribe && cupti->enable && cupti->callback_name
-		       ? 0
-		       : -ENOSYS;
+	const struct cupti_library found = {
+		.subscribe = dlsym(handle, "cuptiSubscribe"),
+		.unsubscribe = dlsym(handle, "cuptiUnsubscribe"),
+		.enable = dlsym(handle, "cuptiEnableCallback"),
+		.callback_name = dlsym(handle, "cuptiGetCallbackName"),
+	};
+
+	if (!found.subscribe || !found.unsubscribe || !found.enable || !found.callback_name)
+		return -ENOSYS;
+	*cupti = found;
+	return 0;
 }

@@ -9,7 +9,7 @@ void call__begin(struct handle *handle, const struct eptrace_call *shape, uint64
 		 const char *api);
 
 /* Does nothing outside a call. */
-void call__see_launch(const struct kernel_launch *launch);
+void call__see_launch(const struct kernel_launch *kernel);
 
 /* Returns `result`, the library's. Does nothing else outside a call. */
 int call__end(int result);

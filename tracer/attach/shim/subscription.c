@@ -46,10 +46,7 @@ static int load_cupti(void)
 	void *handle = loaded ? dlopen(loader__path_of(loaded), RTLD_LAZY | RTLD_NOLOAD)
 			      : cupti_library__open(loader__path_of(loader__find("ncclCommCount")));
 
-	if (handle && !cupti_library__resolve(&cupti, handle))
-		return 0;
-	cupti = (struct cupti_library){ 0 };
-	return CUPTI_NOT_INITIALIZED;
+	return handle && !cupti_library__resolve(&cupti, handle) ? 0 : CUPTI_NOT_INITIALIZED;
 }
 
 static int subscribe(void)

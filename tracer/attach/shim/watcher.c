@@ -112,8 +112,10 @@ void watcher__follow(struct group *group, void *stream)
 {
 	uint64_t launches = eptrace_load(&group->ring->header->progress.launches_enqueued);
 
-	/* Probes report the ends of low-latency launches, so errors are all that a marker is for. */
-	if (group->probes == PROBES_BOUND && group->is_followed && group__is(group, NCCL_EP_LOW_LATENCY))
+	/* Probes report the ends of low-latency launches, so errors are all that a marker is for.
+	 */
+	if (group->probes == PROBES_BOUND && group->is_followed &&
+	    group__is(group, NCCL_EP_LOW_LATENCY))
 		return;
 	group->is_followed = true;
 	/* A launch that nobody can see the end of must not look hung. */

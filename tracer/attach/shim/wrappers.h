@@ -3,6 +3,6 @@
 #define TRACER_ATTACH_SHIM_WRAPPERS_H
 
 /* The wrapper of that name, or NULL. */
-void *wrappers__find(const char *name);
+void *wrappers__find(const char *wanted);
 
 #endif

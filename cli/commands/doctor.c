@@ -1,0 +1,86 @@
+#include "analyzer/advice.h"
+#include "cli/arguments.h"
+#include "cli/command.h"
+#include "cli/install_tree.h"
+#include "tracer/attach/checkup.h"
+#include "tracer/supervisor/session_folder.h"
+
+#include <stdlib.h>
+
+static const char help[] =
+	"Usage: eptrace doctor [OPTION]... [NCCL_EP]...\n"
+	"Say what 'eptrace run' will trace on this system, and what is in the way. NCCL_EP is\n"
+	"libnccl_ep.so or a folder that it was installed into; without one, it is searched for.\n"
+	"The exit status is 1 if a check fails, and 0 if there are at most notes.\n"
+	"\n"
+	"Options:\n"
+	"  --python PROGRAM  the job's Python, whose packages are searched (default: python3)\n"
+	"  --ring-dir DIR    where live rings will lie (default: " SESSION_DEFAULT_RING_DIR ")\n";
+
+static const struct option long_options[] = {
+	{ "python", required_argument, NULL, 'p' },
+	{ "ring-dir", required_argument, NULL, 'd' },
+	{ 0 },
+};
+
+static void show_advice(const char *text, const char *source)
+{
+	printf("\nAdvice: %s\n  (%s)\n", text, source);
+}
+
+static int examine(const struct checkup_options *options)
+{
+	char *facts = NULL;
+	size_t size;
+	FILE *facts_file = options->tree ? open_memstream(&facts, &size) : NULL;
+
+	if (!facts_file) {
+		perror("eptrace doctor");
+		return EXIT_FAILURE;
+	}
+
+	bool can_trace = checkup__run(options, stdout, facts_file);
+
+	if (fclose(facts_file) == 0)
+		advice__for_facts(facts, show_advice);
+	free(facts);
+	return can_trace ? EXIT_SUCCESS : EXIT_FAILURE;
+}
+
+static int run(int argc, char **argv)
+{
+	struct checkup_options options = {
+		.ring_dir = session_folder__default_ring_dir(),
+		.python = "python3",
+	};
+
+	for (int option; (option = arguments__next(argc, argv, long_options, false)) != -1;) {
+		if (option == 'p')
+			options.python = optarg;
+		else if (option == 'd')
+			options.ring_dir = optarg;
+		else
+			return EXIT_USAGE;
+	}
+	if (argc - optind > CHECKUP_MAX_LIBRARIES)
+		return arguments__usage_error("give at most %d libraries", CHECKUP_MAX_LIBRARIES);
+
+	char *dot = install_tree__path(".");
+	char *tree = dot ? realpath(dot, NULL) : NULL;
+
+	options.tree = tree;
+	options.libraries = argv + optind;
+
+	int status = examine(&options);
+
+	free(tree);
+	free(dot);
+	return status;
+}
+
+const struct command doctor_command = {
+	.name = "doctor",
+	.summary = "say what will be traced here, and what is in the way",
+	.help = help,
+	.run = run,
+};
