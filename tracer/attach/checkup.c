@@ -290,7 +290,7 @@ bool checkup__run(const struct checkup_options *options, FILE *out, FILE *facts)
 	struct checkup checkup = { .options = options, .out = out, .facts = facts };
 	const char *gin_type = ptx_jit__variable("NCCL_GIN_TYPE");
 
-	checkup.places = installation__places(options->python);
+	checkup.places = installation__places(options->libraries, options->python);
 	checkup.places_size = checkup.places ? strlen(checkup.places) : 0;
 	for (size_t i = 0; i < checkup.places_size; i++) {
 		if (checkup.places[i] == '\n')

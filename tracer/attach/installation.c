@@ -76,7 +76,7 @@ static void add_python_path(FILE *places, const char *python)
 		waitpid(pid, NULL, 0);
 }
 
-char *installation__places(const char *python)
+char *installation__places(char *const *named, const char *python)
 {
 	char *text = NULL;
 	size_t size;
@@ -85,6 +85,8 @@ char *installation__places(const char *python)
 	if (!places)
 		return NULL;
 	add_variable(places, nccl_package.variable);
+	for (; *named; named++)
+		fprintf(places, "%s\n", *named);
 	add_variable(places, nccl_ep_package.variable);
 	add_python_path(places, python);
 	add_variable(places, "LD_LIBRARY_PATH");

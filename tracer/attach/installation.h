@@ -20,9 +20,9 @@ extern const struct package nccl_ep_package;
 bool installation__find(const struct package *package, const char *place, char path[PATH_MAX]);
 
 /*
- * The places where a job in this environment may get its libraries from, one a line, the likeliest
- * first. Asks `python` for its own. Returns text to free, or NULL.
+ * The places where a job in this environment may get its libraries from, one a line: also those in
+ * `named`, which ends with NULL. Asks `python` for its own. Returns text to free, or NULL.
  */
-char *installation__places(const char *python);
+char *installation__places(char *const *named, const char *python);
 
 #endif
