@@ -60,6 +60,7 @@ CREATE TABLE ranks (
 	calls_made       INTEGER, -- by the host
 	calls_ended      INTEGER, -- on the device
 	judged_from      INTEGER, -- earlier calls belong to earlier incidents
+	recorded_from    INTEGER, -- the oldest call of which device records are left
 	error            INTEGER, -- its first sticky CUDA error
 	error_api        TEXT,    -- the function that returned it
 	error_ns         INTEGER,

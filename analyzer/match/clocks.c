@@ -122,6 +122,17 @@ bool clocks__prove_order(const struct clocks *clocks, struct moment first, struc
 	return false;
 }
 
+bool clocks__allow_signal(const struct clocks *clocks, struct moment sent, struct moment got)
+{
+	const struct sample *quickest =
+		&clocks->channels[channel_index(clocks, sent.rank, got.rank)].quickest;
+
+	if (quickest->got_ns && clocks__elapsed(quickest->got_ns, got.time_ns) >=
+					clocks__elapsed(quickest->sent_ns, sent.time_ns))
+		return true;
+	return !clocks__prove_order(clocks, got, sent);
+}
+
 /* How far the receiver's clock can be ahead of the sender's. */
 static double most_ahead(const struct clocks *clocks, uint32_t sender, uint32_t receiver)
 {

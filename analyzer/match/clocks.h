@@ -24,6 +24,9 @@ void clocks__note_signal(struct clocks *clocks, uint64_t call, struct moment sen
 /* False if it is not so, or cannot be shown. */
 bool clocks__prove_order(const struct clocks *clocks, struct moment first, struct moment second);
 
+/* Whether a poll can have read a signal, as far as time tells. Quick if it plainly can. */
+bool clocks__allow_signal(const struct clocks *clocks, struct moment sent, struct moment got);
+
 /* Sets each history's best guess at its offset from the first probed rank, and its error. */
 void clocks__estimate_offsets(const struct clocks *clocks, struct incident *incident);
 

@@ -5,6 +5,7 @@
 
 enum {
 	ANOMALIES_KEPT = 2000, /* of a kind; as many again in the last calls */
+	CALLS_TO_SETTLE = 64,
 	MAX_READERS = 64,
 	MIN_EARLY_NS = 100,
 	SURELY_EARLY_NS = 2048, /* two ticks of the coarsest GPU timer */
@@ -58,7 +59,7 @@ static bool is_settled(const struct matcher *matcher, const struct poll *poll)
 {
 	uint64_t troubled = matcher__pair(matcher, poll->receiver, poll->sender)->troubled_call;
 
-	return !troubled || poll->step->call > troubled + CALLS_BEHIND;
+	return !troubled || poll->step->call > troubled + CALLS_TO_SETTLE;
 }
 
 static enum slot_state state_of(const struct matcher *matcher, const struct poll *poll)
@@ -93,8 +94,11 @@ static struct match match_own(const struct matcher *matcher, const struct poll *
 	bool crossed =
 		(own.send->kind == EPTRACE_CNT_SENT) != (poll->record->kind == EPTRACE_CNT_GOT);
 	struct match match = { crossed ? OUTCOME_CROSSED : OUTCOME_OK, own, .proven = true };
+	bool possible = clocks__allow_signal(
+		matcher->clocks, (struct moment){ poll->sender, own.send->time_ns },
+		(struct moment){ poll->receiver, poll->record->time_ns });
 
-	if (state == SLOT_CLEAN && is_settled(matcher, poll)) {
+	if (possible && state == SLOT_CLEAN && is_settled(matcher, poll)) {
 		match.certain = true;
 		return match;
 	}
@@ -102,12 +106,11 @@ static struct match match_own(const struct matcher *matcher, const struct poll *
 	struct signal earlier = matcher__nearest_signal(matcher, poll->sender, poll->step->call, -1,
 							poll->receiver, poll->key);
 
-	if (has_value(earlier, poll->record->value) &&
-	    ended_before(matcher, poll, own.send->time_ns))
+	if (!possible && has_value(earlier, poll->record->value))
 		return (struct match){ OUTCOME_STALE, earlier, .proven = true, .own_unsent = true };
 	if (state == SLOT_DIRTY && earlier.send && would_accept(poll, earlier))
 		match.outcome = OUTCOME_UNCLEANED;
-	match.certain = earlier.send && earlier.send->value != poll->record->value;
+	match.certain = possible && earlier.send && earlier.send->value != poll->record->value;
 	return match;
 }
 

@@ -43,10 +43,15 @@ UPDATE findings SET confidence = 'likely'
 WHERE verdict = :verdict AND confidence = 'proven' AND EXISTS (SELECT 1 FROM members WHERE NOT checksummed)
 	AND kind NOT IN ('handle-aliasing', 'graph-replay', 'buffer-overlap', 'early-read');
 
--- What went wrong in a slot is the last resort as a cause: lost evidence may hold a better one.
-UPDATE findings SET confidence = 'likely'
-WHERE verdict = :verdict AND confidence = 'proven' AND caused_by IS NULL
-	AND id IN (SELECT id FROM links WHERE role = 'signal') AND EXISTS (SELECT 1 FROM members WHERE NOT intact);
+-- What went wrong in a slot may be the wake of something that is no longer, or not at all, on record.
+WITH records AS (
+	SELECT max(recorded_from) AS first_call, min(intact) AS intact FROM members)
+UPDATE findings SET confidence = iif(job.wrong_call + 2 < min(call, records.first_call + 2), 'possible', 'likely')
+FROM job, records
+WHERE verdict = :verdict AND confidence <> 'possible' AND caused_by IS NULL AND kind <> 'mask-divergence'
+	AND findings.id IN (SELECT id FROM links WHERE role = 'signal')
+	AND (NOT records.intact OR job.wrong_call + 2 < call
+		OR records.first_call > job.judged_from AND call <= records.first_call + 2);
 
 UPDATE findings SET advice = (SELECT advice FROM kinds WHERE kind = findings.kind) WHERE verdict = :verdict;
 

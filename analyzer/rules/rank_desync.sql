@@ -1,7 +1,8 @@
 -- Ranks issued different sequences. standoff.sql has those that wait in different calls.
 
 -- Rings wrap at different calls, so sides are counted where most ranks are remembered. Of two equal
--- sides, the odd one makes a step that it never made before, or else repeats an op.
+-- sides, the odd one goes on as the other does a call later; or else makes a step that it never made
+-- before; or else repeats an op.
 WITH first AS (
 	SELECT call FROM disagreements WHERE op OR handle OR history ORDER BY call LIMIT 1),
 counted AS (
@@ -13,7 +14,12 @@ sides AS (
 	FROM counted d JOIN calls c ON (c.verdict, c.call) = (:verdict, d.call)
 	WHERE side IS NOT NULL GROUP BY side),
 judged AS (
-	SELECT s.*, s.size * 4 + 2 * EXISTS (
+	SELECT s.*, s.size * 8 + 4 * EXISTS (
+			SELECT 1 FROM sides other CROSS JOIN calls x CROSS JOIN calls y
+			WHERE other.rank <> s.rank AND x.verdict = :verdict AND x.call BETWEEN s.call AND s.call + 16
+				AND x.rank = s.rank AND (y.verdict, y.call, y.rank) = (:verdict, x.call + 1, other.rank)
+				AND (x.op, x.handle) <> (y.op, y.handle))
+		+ 2 * EXISTS (
 			SELECT 1 FROM calls x JOIN calls y
 				ON (y.verdict, y.call, y.rank) = (x.verdict, x.call + 1, x.rank)
 			WHERE x.verdict = :verdict AND x.call BETWEEN s.call - 64 AND s.call - 2

@@ -182,8 +182,8 @@ static void put_process(struct row *row, const struct history *history)
 	row__nonzero(row, last->first_error.time_ns);
 }
 
-#define PROGRESS_COLUMNS                                                            \
-	"calls_made, calls_ended, judged_from, timeout_ns, open_call, open_phase, " \
+#define PROGRESS_COLUMNS                                                                           \
+	"calls_made, calls_ended, judged_from, recorded_from, timeout_ns, open_call, open_phase, " \
 	"outputs_checked, wrong_call, last_kernel"
 
 static void put_progress(struct row *row, const struct history *history)
@@ -195,6 +195,7 @@ static void put_progress(struct row *row, const struct history *history)
 	row__int(row, history->calls_made);
 	row__int(row, history->last->header.progress.last_call);
 	row__int(row, history->judged_from);
+	row__nonzero(row, history->frames.count ? history->frames.items[0].call : 0);
 	row__nonzero(row, first_timeout(history));
 	row__nonzero(row, open_call);
 	row__word(row, phase_of(history, open_call));

@@ -36,7 +36,7 @@ int verdict__print_text(sqlite3 *db, FILE *out)
 
 	int64_t worst = sql__integer(db, "SELECT id FROM worst_first");
 
-	if (verdict__status(db) == VERDICT_FAULT || straggler__find(db, worst) < 0)
+	if (verdict__status(db) != VERDICT_CLEAN || straggler__find(db, worst) < 0)
 		return 0;
 	return straggler__print(db, worst, STRAGGLER_ROWS, out);
 }
