@@ -120,6 +120,7 @@ struct proxy_request {
 struct proxy_queue {
 	uint32_t posted OWN_CACHE_LINE;
 	uint32_t taken OWN_CACHE_LINE;
+	uint32_t call_delivered; /* of the peer's latest signal to this rank, for gates */
 	struct proxy_request requests[PROXY_QUEUE_DEPTH] OWN_CACHE_LINE;
 };
 

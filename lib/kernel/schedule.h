@@ -28,14 +28,25 @@ KERNEL_FUNCTION bool gate_holds(const struct epref_gate *gate, uint32_t rank, ui
 	return applies && gate->at.call == call && gate->at.site == site;
 }
 
+/* With the proxy, a peer has signalled only when its signal has come through. */
+KERNEL_FUNCTION bool has_arrived(const struct launch_args *args, uint32_t peer,
+				 struct epref_point point)
+{
+	const uint64_t *mark = args->schedule->marks[peer];
+
+	if (!mark || eptrace_load(mark) < mark_of(point.call, point.site))
+		return false;
+	return !args->queues || point.site < EPREF_AFTER_SIGNAL ||
+	       acquire_from_peer(&args->queues[peer].call_delivered) >= point.call;
+}
+
 KERNEL_FUNCTION bool gate_is_open(const struct launch_args *args, struct epref_point until)
 {
 	for (uint32_t peer = 0; until.call && peer < args->call.ranks; peer++) {
-		const uint64_t *mark = args->schedule->marks[peer];
 		bool awaited =
 			until.rank == EPREF_OTHER_RANKS ? peer != args->rank : peer == until.rank;
 
-		if (awaited && (!mark || eptrace_load(mark) < mark_of(until.call, until.site)))
+		if (awaited && !has_arrived(args, peer, until))
 			return false;
 	}
 	return true;

@@ -67,6 +67,8 @@ static void proxy__deliver(struct proxy *proxy, size_t packet_bytes)
 	const struct packet_head *head = &proxy->packet.head;
 	size_t bytes = packet_bytes - sizeof(*head);
 
+	if (head->source >= setup->network->rank_count)
+		return;
 	if (head->kind == PACKET_PUT) {
 		if (head->target <= setup->window_bytes &&
 		    bytes <= setup->window_bytes - head->target)
@@ -80,6 +82,8 @@ static void proxy__deliver(struct proxy *proxy, size_t packet_bytes)
 							  head->value });
 		__atomic_fetch_add((uint32_t *)setup->window + head->target, head->value,
 				   __ATOMIC_RELEASE);
+		__atomic_store_n(&setup->queues[head->source].call_delivered, head->call,
+				 __ATOMIC_RELEASE);
 	}
 }
 

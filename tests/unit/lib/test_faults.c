@@ -99,7 +99,7 @@ static void strides_of_unlike_handles_overlap(void **state)
 	(void)state;
 	trial.config.max_topk = 8;
 	trial.second_topk = 2;
-	assert_int_equal(trial__run(&trial), 0);
+	run_on_both_transports(trial);
 }
 
 static void a_gate_makes_parity_alias(void **state)
