@@ -10,6 +10,7 @@
 
 /* A rotated log may be compressed once more for a bug report. */
 enum { MAX_COMPRESSIONS = 3 };
+enum { UTF16_SNIFF_BYTES = 64 };
 
 /* ---- gzip ---- */
 
@@ -243,7 +244,8 @@ int decode__stack(struct stream **stream)
 		size = stream__peek(*stream, STREAM_SNIFF_BYTES, &bytes);
 	}
 
-	int order = utf16_order(bytes, size < STREAM_SNIFF_BYTES ? size : STREAM_SNIFF_BYTES);
+	/* UTF-16 that was appended to other text is read well enough once its zeros are gone. */
+	int order = utf16_order(bytes, size < UTF16_SNIFF_BYTES ? size : UTF16_SNIFF_BYTES);
 
 	return order < 0 ? 0 : push(stream, new_utf16(order));
 }

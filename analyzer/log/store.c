@@ -98,7 +98,7 @@ int log_store__add_lines(sqlite3 *db, const struct evidence *evidence)
 		.statement = sql__prepare(
 			db, "INSERT INTO log_lines VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?,"
 			    " ?, ?, ?, ?, ?, iif(? IS NULL, NULL, printf('%04x:%02x:%02x',"
-			    " ?17 >> 20, ?17 >> 12 & 255, ?17 >> 4 & 255)), ?, ?, ?)")
+			    " ?17 >> 20, (?17 >> 12) & 255, (?17 >> 4) & 255)), ?, ?, ?)")
 	};
 	int error = row.statement ? 0 : -EIO;
 

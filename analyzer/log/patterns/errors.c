@@ -20,7 +20,7 @@
 		 "(?=.{0,120}?(?<nonfatal>Nonfatal))?"                                             \
 		 "(?=.{0,200}?(?<address>Out Of Range Address|Misaligned Address|MMU Fault))?",    \
 	.cues = "NVRM: X", .sql[COLUMN_XID] = XID_CODE, .sql[COLUMN_APPLIES] = XID_CODE condition, \
-	.sql[COLUMN_GPU] = ":x_domain << 20 | :x_bus << 12 | :x_device << 4"
+	.sql[COLUMN_GPU] = "(:x_domain << 20) + (:x_bus << 12) + (:x_device << 4)"
 #define XID_CODE "coalesce(:cause, :code)"
 
 #define HARDWARE(text) .meaning = MEANS_HARDWARE, .what = (text)
@@ -48,7 +48,7 @@ const struct pattern error_patterns[] = {
 	  EFFECT("a kernel that ran for too long") },
 	{ CUDA(710, "device-side assert triggered", "cudaErrorAssert", "CUDA_ERROR_ASSERT"),
 	  FAILURE("a failed assertion in a kernel") },
-	{ CUDA_SAYS(715, "illegal instruction", "cudaErrorIllegalInstruction",
+	{ CUDA_SAYS(715, "an illegal instruction", "cudaErrorIllegalInstruction",
 		    "CUDA_ERROR_ILLEGAL_INSTRUCTION"),
 	  FAILURE("an illegal instruction") },
 	{ CUDA_SAYS(716, "misaligned address", "cudaErrorMisalignedAddress",

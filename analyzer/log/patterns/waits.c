@@ -47,7 +47,7 @@ const struct pattern wait_patterns[] = {
 	{ .format = "DeepEP timeout check failed: rank = {rank}, thread = {peer}, value = {value})",
 	  DEEPEP("barrier"), .numbering = IN_NODE, REAL = ":value > 0" },
 	{ .format = "DeepEP timeout check failed: rank = {rank}, thread = {})",
-	  DEEPEP("barrier"), .numbering = IN_NODE },
+	  .cues = "check failed", DEEPEP("barrier"), .numbering = IN_NODE },
 	{ .format = "DeepEP timeout check failed: {-?\\w+} (rank = {rank})",
 	  DEEPEP("barrier"), .numbering = IN_NODE },
 
