@@ -112,6 +112,7 @@ CREATE TABLE calls (
 	recv_tokens   INTEGER, -- the sum of the counts that peers sent it
 	sequence_hash INTEGER, -- of the op and handle of every call so far
 	signals       TEXT,    -- how its slots are made ready: cleaned, tagged, reset or barrier
+	buffer        INTEGER, -- that holds its slots; a regrown one has a new number
 	bank          INTEGER,
 	bank_address  INTEGER, -- the first slot that it polls
 	cleans_address INTEGER, -- the first slot that it zeroes

@@ -102,37 +102,48 @@ static bool seems_sent_by(const struct inquiry *inquiry, uint64_t receiver_ns)
 			       receiver_ns);
 }
 
-static const struct eptrace_host_event *proxy_step(const struct history *history, uint16_t kind,
-						   uint64_t call, uint32_t peer, bool *remembered)
+/* Whether a proxy took a step for the awaited signal. `traced`: it records steps of that kind. */
+static bool proxy_did(const struct inquiry *inquiry, uint16_t kind, bool *traced)
 {
+	const struct place *place = &inquiry->wait->place;
+	const uint64_t call = inquiry->wait->call;
+	bool at_receiver = kind == EPTRACE_PROXY_DELIVERED;
+	const struct history *history =
+		at_receiver ? inquiry->receiver_history : inquiry->sender_history;
+	uint32_t peer = (at_receiver ? inquiry->sender_history : inquiry->receiver_history)->rank;
+
+	*traced = false;
 	for (size_t i = history->host.count; i--;) {
 		const struct eptrace_host_event *event = history->host.items[i];
+		const struct eptrace_proxy_step *step = &event->body.proxy;
 
-		if (event->kind == kind && event->call == call && event->body.proxy.peer == peer)
-			return event;
-		if (event->kind == EPTRACE_CALL && event->call + WINDOW_CALLS < call && event->call)
+		if (event->kind == EPTRACE_CALL && event->call && event->call + WINDOW_CALLS < call)
 			break;
-		*remembered |= event->kind == kind && event->call <= call;
+		if (event->kind != kind)
+			continue;
+		*traced = true;
+		if (event->call == call && step->peer == peer &&
+		    (!place->region ||
+		     step->slot == place->bank * place->region->slot_count + place->slot))
+			return true;
 	}
-	return NULL;
+	return false;
 }
 
 static const char *place_of_loss(const struct inquiry *inquiry)
 {
-	const struct history *sender = inquiry->sender_history,
-			     *receiver = inquiry->receiver_history;
-	const uint64_t call = inquiry->wait->call;
-	bool traced = false, ignored = false;
+	const struct history *sender = inquiry->sender_history;
+	bool traced;
 
-	if (proxy_step(receiver, EPTRACE_PROXY_DELIVERED, call, sender->rank, &ignored))
+	if (proxy_did(inquiry, EPTRACE_PROXY_DELIVERED, &traced))
 		return "after-proxy";
-	if (!sender->intact || !receiver->intact)
+	if (!sender->intact || !inquiry->receiver_history->intact)
 		return NULL;
-	if (proxy_step(sender, EPTRACE_PROXY_SENT, call, receiver->rank, &ignored))
+	if (proxy_did(inquiry, EPTRACE_PROXY_SENT, &traced))
 		return "network";
-	if (proxy_step(sender, EPTRACE_PROXY_TAKEN, call, receiver->rank, &traced))
+	if (proxy_did(inquiry, EPTRACE_PROXY_TAKEN, &traced))
 		return "in-proxy";
-	return traced && history__call(sender, call) ? "before-proxy" : NULL;
+	return traced && history__call(sender, inquiry->wait->call) ? "before-proxy" : NULL;
 }
 
 /* The receiver's last clean of the slot before the wait ended. */

@@ -50,8 +50,8 @@ UPDATE findings SET confidence = iif(job.wrong_call + 2 < min(call, records.firs
 FROM job, records
 WHERE verdict = :verdict AND confidence <> 'possible' AND caused_by IS NULL AND kind <> 'mask-divergence'
 	AND findings.id IN (SELECT id FROM links WHERE role = 'signal')
-	AND (NOT records.intact OR job.wrong_call + 2 < call
-		OR records.first_call > job.judged_from AND call <= records.first_call + 2);
+	AND (NOT records.intact OR job.wrong_call + 1 < call
+		OR records.first_call > job.judged_from AND call <= records.first_call + 4);
 
 UPDATE findings SET advice = (SELECT advice FROM kinds WHERE kind = findings.kind) WHERE verdict = :verdict;
 

@@ -6,7 +6,8 @@ WITH frozen AS (
 first AS (SELECT * FROM frozen ORDER BY call, rank LIMIT 1)
 INSERT INTO findings (verdict, kind, ranks, call, confidence, observed, summary, events)
 SELECT :verdict, 'graph-replay', job.everyone, f.call,
-	iif((SELECT min(inferred) FROM frozen), 'likely', 'proven'), FALSE,
+	iif((SELECT count(DISTINCT rank) FROM frozen WHERE NOT inferred) >= min(2, job.rank_count), 'proven', 'likely'),
+	FALSE,
 	printf('Graph %d replays the bank%s that it was captured with. '
 		|| 'Call %d (%s, handle %d) reused %s straight after call %d (%s), on %s.',
 		coalesce(f.graph, f.last_graph), iif(f.generation, ' and the generation', ''), f.call, f.op,

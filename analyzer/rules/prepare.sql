@@ -80,6 +80,7 @@ SELECT b.rank, b.call, b.op, b.handle, b.bank, b.graph, b.generation, b.host_eve
 FROM calls b JOIN calls a ON (a.verdict, a.call, a.rank) = (b.verdict, b.call - 1, b.rank)
 WHERE b.verdict = :verdict AND b.call >= (SELECT judged_from FROM job)
 	AND b.signals IS NOT 'barrier' AND a.signals IS NOT 'barrier' AND b.preceded_by IS NOT 'reset'
+	AND coalesce(a.buffer = b.buffer, TRUE)
 	AND (b.bank_address = a.bank_address AND b.bank_address IS NOT b.cleans_address
 			AND (b.preceded_by IS NULL OR b.signals IS NULL OR b.signals = 'cleaned'
 				OR b.generation = a.generation AND b.signals = 'tagged')

@@ -152,7 +152,8 @@ static void put_frame(struct row *row, const struct call *call)
 	row__int(row, history__cell_id(call->history, frame, call->history->frame_records - 1));
 }
 
-#define CALL_COLUMNS "verdict, call, rank, op, state, split, signals, bank, bank_address, inferred"
+#define CALL_COLUMNS \
+	"verdict, call, rank, op, state, split, signals, buffer, bank, bank_address, inferred"
 
 static void store_call(struct row *row, int64_t verdict, const struct call *call)
 {
@@ -168,6 +169,7 @@ static void store_call(struct row *row, int64_t verdict, const struct call *call
 	row__word(row, state_of(call));
 	row__int(row, shape ? shape->phases == EPTRACE_SEND : start && start->aux == EPTRACE_SEND);
 	row__word(row, signals_of(&bank, launch));
+	row__int_if(row, bank.region, bank.region ? bank.region->buffer : 0);
 	row__int_if(row, bank.index >= 0, bank.index);
 	row__nonzero(row, bank.address);
 	row__int(row, bank.inferred);
