@@ -38,7 +38,6 @@ def test_silent_once_fixed_on_the_host(node):
     assert cause_of(analyze(node.out)) == "clean"
 
 
-@pytest.mark.xfail(reason="the analyzer does not yet tell buffers apart")
 def test_a_regrown_buffer_starts_afresh(node):
     MockJob(node, ranks=2).run("dA dC cC")
     assert cause_of(analyze(node.out)) == "clean"
