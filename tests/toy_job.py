@@ -10,6 +10,7 @@ import time
 from pathlib import Path
 
 import pytest
+
 from dump_file import read_dumps
 from support import BUILD, EPTRACE, eptrace
 

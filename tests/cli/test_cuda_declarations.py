@@ -1,6 +1,7 @@
 """The tracer declares the CUDA driver API by itself, which must agree with the toolkit."""
 
 import pytest
+
 from support import ROOT, run
 
 SAME = {

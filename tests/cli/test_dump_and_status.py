@@ -4,6 +4,7 @@ import signal
 import sys
 
 import pytest
+
 from dump_file import Trigger, read_dumps
 from support import EPTRACE, eptrace, run
 from toy_job import TOY, node_fixture, wait_until  # noqa: F401

@@ -4,6 +4,7 @@ import os
 import resource
 
 import pytest
+
 from dump_file import Trigger, read_dumps
 from support import eptrace, run
 from toy_job import node_fixture  # noqa: F401

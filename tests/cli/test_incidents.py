@@ -5,6 +5,7 @@ import signal
 import time
 
 import pytest
+
 from dump_file import Kind, State, Trigger
 from support import EPTRACE, eptrace, run
 from toy_job import TOY, node_fixture, wait_until  # noqa: F401

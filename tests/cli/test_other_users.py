@@ -7,6 +7,7 @@ import struct
 import time
 
 import pytest
+
 from support import eptrace
 from toy_job import TOY, node_fixture  # noqa: F401
 

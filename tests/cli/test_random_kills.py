@@ -7,6 +7,7 @@ import struct
 import time
 
 import pytest
+
 from dump_file import Kind, read_dumps
 from support import eptrace
 from toy_job import has_ended, node_fixture, wait_until  # noqa: F401

@@ -5,6 +5,7 @@ import signal
 import time
 
 import pytest
+
 from dump_file import CLOSED, Kind, State, Trigger
 from support import eptrace
 from toy_job import THROUGH_SHELL, TOY, TOY_GPU, has_ended, node_fixture, wait_until  # noqa: F401

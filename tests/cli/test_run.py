@@ -6,6 +6,7 @@ import signal
 import sys
 
 import pytest
+
 from dump_file import State, Trigger
 from support import EPTRACE, eptrace, run
 from toy_job import TOY, has_ended, node_fixture, wait_until  # noqa: F401

@@ -68,17 +68,20 @@ static int write_settings(const struct session_folder *folder)
 	if (fd < 0)
 		return -errno;
 
-	ssize_t written = write(fd, &folder->settings, sizeof(folder->settings));
+	struct session_settings settings = folder->settings;
+
+	settings.version = SESSION_VERSION;
+
+	ssize_t written = write(fd, &settings, sizeof(settings));
 	int err = written < 0 ? -errno : -ENOSPC;
 
 	close(fd);
-	return written == sizeof(folder->settings) ? 0 : err;
+	return written == sizeof(settings) ? 0 : err;
 }
 
 int session_folder__create(struct session_folder *folder, const char *ring_dir, const char *name)
 {
 	folder->dir = folder->listener = -1;
-	folder->settings.version = SESSION_VERSION;
 
 	int err = make_folder(folder, ring_dir, name);
 

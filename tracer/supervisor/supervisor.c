@@ -112,6 +112,7 @@ static void dismiss_heir(struct supervisor *supervisor)
 		return;
 	dprintf(supervisor->heir_pipe, "\n");
 	close(supervisor->heir_pipe);
+	supervisor->heir_pipe = -1;
 }
 
 static void handle_signal(struct supervisor *supervisor, const struct signalfd_siginfo *info)
@@ -167,6 +168,8 @@ static bool step(struct supervisor *supervisor)
 	reap_children(supervisor);
 	recorder__look(recorder);
 	forward_held_sigterm(supervisor);
+	if (clock__now() > recorder->stopping_until)
+		dismiss_heir(supervisor);
 	if (supervisor->job.pid || supervisor->standing_by)
 		return true;
 	if (!supervisor->give_up_at)
