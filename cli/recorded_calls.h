@@ -7,8 +7,7 @@
 struct recorded_calls {
 	struct calls calls;
 	enum job_transport transport;
-	uint32_t topk[CALLS_MAX_HANDLES]; /* 0 where the dumps do not say */
-	char source[512];		  /* which calls these are, in a sentence or two */
+	char source[512]; /* which calls these are, in a sentence or two */
 };
 
 /* Returns 0, or prints why not. Release `calls` either way. */

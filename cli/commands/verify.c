@@ -11,7 +11,6 @@
 #include <string.h>
 
 #define DEFAULT_MEMORY_MIB 1024U
-#define MAX_TOPK 32U
 
 static const char help[] =
 	"Usage: eptrace verify --protocol P (--calls CALLS | --all-calls N | --from DUMPS) [OPTION]...\n"
@@ -107,7 +106,7 @@ static bool parse_topk(uint32_t *topk)
 
 	for (uint32_t handle = 0; handle < CALLS_MAX_HANDLES; handle++) {
 		optarg = rest ? strsep(&rest, ",") : optarg;
-		if (!parse_count("--topk", 1, MAX_TOPK, &topk[handle]))
+		if (!parse_count("--topk", 1, PAYLOAD_MAX_TOPK, &topk[handle]))
 			return false;
 	}
 	return !rest ||
@@ -231,8 +230,8 @@ static int find_calls(struct request *request, struct recorded_calls *found)
 		request->inquiry.source = found->source;
 		if (!request->transport_given)
 			opts->job.transport = found->transport;
-		if (!opts->topk[0])
-			memcpy(opts->topk, found->topk, sizeof(opts->topk));
+		for (uint32_t i = 0; opts->topk[0] && i < found->calls.count; i++)
+			found->calls.steps[i].topk = 0;
 	}
 	opts->job.calls = found->calls.count ? &found->calls : NULL;
 	return 0;

@@ -22,6 +22,7 @@ struct calls_step {
 	bool barrier;	     /* `;`, for which the other fields are zero */
 	uint8_t op;	     /* enum protocol_op; an `r` has that of its send */
 	uint8_t phases;	     /* enum protocol_phase */
+	uint8_t topk;	     /* of its handle, if a real job has told it; else 0 */
 	uint32_t handle;     /* A is 0 */
 	uint32_t graph;	     /* counts the sequence's graphs from 1; 0: not in one */
 	uint32_t replays;    /* of that graph */

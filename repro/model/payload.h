@@ -4,6 +4,8 @@
 
 #include "repro/model/launches.h"
 
+#define PAYLOAD_MAX_TOPK 64U
+
 struct payload_shape {
 	uint32_t topk[CALLS_MAX_HANDLES]; /* 0, and any further handle: as the one before, or 8 */
 	uint32_t row_bytes;

@@ -52,6 +52,8 @@ static void set_facts(const struct rank_trace *trace)
 	eptrace_ring__set_fact(ring, "config.hidden", "%u", opts->hidden);
 	eptrace_ring__set_fact(ring, "config.max_tokens", "%u", trace->max_tokens);
 	eptrace_ring__set_fact(ring, "limit.tokens", "%u", trace->max_tokens);
+	eptrace_ring__set_fact(ring, "limit.recv_tokens", "%u",
+			       opts->job.ranks * trace->max_tokens);
 	eptrace_ring__set_fact(ring, "setting.timeout_ms", "%u", opts->timeout_ms);
 	eptrace_ring__set_fact(ring, "setting.masking", "%d", opts->masking);
 }
@@ -71,7 +73,7 @@ static void add_region(const struct rank_trace *trace)
 		.bank_count = PROTOCOL_BANKS,
 		.slot_count = machine->ranks,
 		.slot_bytes = (uint32_t)(rank_trace__address(trace, 0, 1) - base),
-		.count_mask = machine->proxy ? UINT32_MAX : rules.count_mask,
+		.count_mask = rules.count_mask,
 		.tag_mask = machine->proxy ? 0 : rules.tag_mask,
 		.source = { by_rank, by_rank },
 	};
@@ -172,17 +174,17 @@ static struct eptrace_launch describe_launch(const struct rank_trace *trace,
 	};
 
 	if (job->high_throughput)
-		return launch;
+		return (struct eptrace_launch){ .blocks = BLOCKS };
 	if (!job->protocol->rules().plan_on_host) {
 		launch.payload_stride = stride;
 		return launch;
 	}
 	launch.receive.address += plan->payload_bank * stride;
 	launch.signal_bank = rank_trace__address(trace, trace->rank, plan->first_slot);
-	if (plan->clean_bank != PROTOCOL_NO_BANK)
+	if (task->sends && plan->clean_bank != PROTOCOL_NO_BANK)
 		launch.cleaned_bank =
 			rank_trace__address(trace, trace->rank, plan->clean_bank * job->ranks);
-	launch.generation = plan->tag;
+	launch.generation = trace->machine->proxy ? 0 : plan->tag;
 	return launch;
 }
 
@@ -193,6 +195,7 @@ static struct eptrace_probe record_call(const struct rank_trace *trace, const st
 	struct eptrace_call call = shape_of(trace, step->handle);
 	struct eptrace_launch launch = describe_launch(trace, task);
 
+	call.topk = step->topk ? step->topk : call.topk;
 	call.tokens = tokens;
 	call.op = step->op;
 	call.phases = step->phases;

@@ -33,7 +33,7 @@ const char *report__assumption(const struct report *report, unsigned index)
 	if (opts->job.transport == JOB_PROXY)
 		assumptions[count++] =
 			"The proxy delivers everything, in order for each peer; a rank's own tokens bypass it.";
-	if (report->mixes_handles && !opts->topk[1] &&
+	if (report->mixes_handles && !opts->topk[1] && !report->source &&
 	    !opts->job.protocol->rules().payload_stride_per_group)
 		assumptions[count++] =
 			"All handles have one top-k. This protocol sizes banks by handle: try --topk 8,2 too.";
