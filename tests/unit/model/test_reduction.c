@@ -1,0 +1,141 @@
+/* The reduced search must find what one that tries every order of every move finds. */
+#include "model_support.h"
+
+#include "lib/protocol/builtin.h"
+#include "repro/model/verify/all_calls.h"
+#include "repro/model/verify/search.h"
+
+/* Ways to break a protocol, so that the reduction meets every kind of race. */
+enum flaw {
+	SOUND,
+	CLEAN_RACES,
+	PAYLOAD_RACES,
+	READ_RACES,
+	NEVER_CLEANS,
+	CLEANS_OWN_BANK,
+	RESETS,
+	FLAW_COUNT,
+};
+
+static const struct protocol *base;
+static enum flaw flaw;
+
+static struct protocol_rules flawed_rules(void)
+{
+	struct protocol_rules rules = base->rules();
+
+	rules.clean_before_signal = flaw != CLEAN_RACES && flaw != CLEANS_OWN_BANK;
+	rules.payload_before_signal = flaw != PAYLOAD_RACES;
+	rules.poll_before_read = flaw != READ_RACES;
+	return rules;
+}
+
+static struct protocol_plan flawed_plan(const struct protocol_words *device,
+					const struct protocol_call *call)
+{
+	struct protocol_plan plan = base->plan(device, call);
+
+	if (flaw == NEVER_CLEANS || flaw == RESETS) {
+		plan.clean_bank = PROTOCOL_NO_BANK;
+		plan.reset_after_poll = flaw == RESETS;
+	}
+	if (flaw == CLEANS_OWN_BANK)
+		plan.clean_bank = plan.payload_bank;
+	return plan;
+}
+
+static void compare(const struct job *job)
+{
+	struct payload_shape shape = { .topk = { 8, 2 },
+				       .row_bytes = 64,
+				       .stride_per_handle = flaw == SOUND };
+	struct program program;
+	struct search_opts opts = { .program = &program, .limits.bytes = 1 << 30 };
+
+	assert_int_equal(program__build(&program, job, &shape, 0), 0);
+
+	struct search_result reduced = search__run(&opts);
+
+	opts.unreduced = true;
+
+	struct search_result full = search__run(&opts);
+
+	assert_int_equal(reduced.end, SEARCH_FINISHED);
+	assert_int_equal(full.end, SEARCH_FINISHED);
+	if (reduced.faults != full.faults || reduced.lead != full.lead)
+		fail_msg("%s, flaw %d, transport %d, \"%s\": faults %x and %x, leads %d and %d",
+			 base->name, flaw, job->transport, calls__text(job->calls), reduced.faults,
+			 full.faults, (int)reduced.lead, (int)full.lead);
+	program__release(&program);
+}
+
+static void compare_all_protocols(const struct calls *calls, uint32_t ranks, enum flaw flaws)
+{
+	static const char *const names[] = { "parity", "tagged", "epoch" };
+
+	for (size_t i = 0; i < LENGTH(names); i++) {
+		base = protocol__builtin(names[i]);
+
+		struct protocol flawed = *base;
+
+		flawed.rules = flawed_rules;
+		flawed.plan = flawed_plan;
+		for (flaw = SOUND; flaw < flaws; flaw++) {
+			compare(&(struct job){ &flawed, calls, 1, ranks, JOB_DIRECT, false });
+			compare(&(struct job){ &flawed, calls, 1, ranks, JOB_PROXY, false });
+		}
+	}
+}
+
+static void compare_text(const char *text, uint32_t ranks, enum flaw flaws)
+{
+	struct calls calls = parsed(text);
+
+	compare_all_protocols(&calls, ranks, flaws);
+	calls__release(&calls);
+}
+
+static void short_sequences_agree(void **state)
+{
+	struct all_calls all = { .max_length = 3, .handles = 2 };
+
+	(void)state;
+	for (struct calls calls; all_calls__next(&all); calls__release(&calls)) {
+		assert_int_equal(all_calls__current(&all, &calls), 0);
+		compare_all_protocols(&calls, 2, FLAW_COUNT);
+	}
+}
+
+static void splits_barriers_and_graphs_agree(void **state)
+{
+	static const char *const texts[] = {
+		"DA rA CA rA",	"dA DB cA rB", "dA CA dB rA", "DA DB rA rB",
+		"dA ; dB ; cA", "[dA]3",       "[dA dB]2",
+	};
+
+	(void)state;
+	for (size_t i = 0; i < LENGTH(texts); i++)
+		compare_text(texts[i], 2, FLAW_COUNT);
+}
+
+static void three_ranks_agree(void **state)
+{
+	struct calls calls = parsed("dA dB");
+
+	(void)state;
+	flaw = SOUND;
+	base = protocol__builtin("tagged");
+	compare(&(struct job){ base, &calls, 1, 3, JOB_PROXY, false });
+	calls__release(&calls);
+}
+
+int main(void)
+{
+	const struct CMUnitTest tests[] = {
+		cmocka_unit_test(short_sequences_agree),
+		cmocka_unit_test(splits_barriers_and_graphs_agree),
+		cmocka_unit_test(three_ranks_agree),
+	};
+
+	return cmocka_run_group_tests(tests, NULL, NULL);
+}
