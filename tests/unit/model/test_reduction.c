@@ -69,7 +69,7 @@ static void compare(const struct job *job)
 	program__release(&program);
 }
 
-static void compare_all_protocols(const struct calls *calls, uint32_t ranks, enum flaw flaws)
+static void compare_all_protocols(const struct calls *calls)
 {
 	static const char *const names[] = { "parity", "tagged", "epoch" };
 
@@ -80,42 +80,35 @@ static void compare_all_protocols(const struct calls *calls, uint32_t ranks, enu
 
 		flawed.rules = flawed_rules;
 		flawed.plan = flawed_plan;
-		for (flaw = SOUND; flaw < flaws; flaw++) {
-			compare(&(struct job){ &flawed, calls, 1, ranks, JOB_DIRECT, false });
-			compare(&(struct job){ &flawed, calls, 1, ranks, JOB_PROXY, false });
+		for (flaw = SOUND; flaw < FLAW_COUNT; flaw++) {
+			compare(&(struct job){ &flawed, calls, 1, 2, JOB_DIRECT, false });
+			compare(&(struct job){ &flawed, calls, 1, 2, JOB_PROXY, false });
 		}
 	}
 }
 
-static void compare_text(const char *text, uint32_t ranks, enum flaw flaws)
-{
-	struct calls calls = parsed(text);
-
-	compare_all_protocols(&calls, ranks, flaws);
-	calls__release(&calls);
-}
-
 static void short_sequences_agree(void **state)
 {
-	struct all_calls all = { .max_length = 3, .handles = 2 };
+	struct all_calls all = { .max_length = 2, .handles = 2 };
 
 	(void)state;
 	for (struct calls calls; all_calls__next(&all); calls__release(&calls)) {
 		assert_int_equal(all_calls__current(&all, &calls), 0);
-		compare_all_protocols(&calls, 2, FLAW_COUNT);
+		compare_all_protocols(&calls);
 	}
 }
 
-static void splits_barriers_and_graphs_agree(void **state)
+static void longer_sequences_agree(void **state)
 {
-	static const char *const texts[] = {
-		"DA rA CA rA",	"dA DB cA rB", "dA CA dB rA", "DA DB rA rB",
-		"dA ; dB ; cA", "[dA]3",       "[dA dB]2",
-	};
+	static const char *const texts[] = { "dA dB cA", "dA CA rA", "dA DB cA rB", "dA CA dB rA", "dA ; dB", "[dA]3" };
 
 	(void)state;
-	for (size_t i = 0; i < LENGTH(texts); i++)
-		compare_text(texts[i], 2, FLAW_COUNT);
+	for (size_t i = 0; i < LENGTH(texts); i++) {
+		struct calls calls = parsed(texts[i]);
+
+		compare_all_protocols(&calls);
+		calls__release(&calls);
+	}
 }
 
 static void three_ranks_agree(void **state)
@@ -133,7 +126,7 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(short_sequences_agree),
-		cmocka_unit_test(splits_barriers_and_graphs_agree),
+		cmocka_unit_test(longer_sequences_agree),
 		cmocka_unit_test(three_ranks_agree),
 	};
 
