@@ -36,7 +36,7 @@ MUTATIONS = [
     ("bank = device->word[DEVICE_EPOCH]", "bank = 0", "direct", "stale"),
     ("call->phases == PROTOCOL_RECV;", "false;", "direct", "trap"),
     ("first_slot = bank * call->ranks", "first_slot = 0", "direct", "stale"),
-    ("first_slot = bank * call->ranks", "first_slot = bank", "proxy", "overwritten"),
+    ("first_slot = bank * call->ranks", "first_slot = bank", "direct", "overwritten"),
     ("PROTOCOL_NO_BANK : bank ^ 1", "PROTOCOL_NO_BANK : bank", "direct", "wiped"),
     ("PROTOCOL_NO_BANK : bank ^ 1", "PROTOCOL_NO_BANK : PROTOCOL_NO_BANK", "direct", "stale"),
     ("payload_bank = bank", "payload_bank = 0", "direct", "wrong-data"),

@@ -9,6 +9,7 @@
 struct horizon {
 	bool unknown;
 	uint32_t task; /* the first one that it cannot end */
+	uint32_t end;  /* the first one in which it makes no move */
 };
 
 struct standoff {
@@ -69,14 +70,14 @@ static struct horizon find_horizon(const struct standoff *standoff)
 		const struct task *task = &machine->program->tasks[index];
 
 		if (index == machine->program->count || task->stops_with)
-			return (struct horizon){ .task = index };
+			return (struct horizon){ .task = index, .end = index };
 		if (task->cleans && peer_has_yet_to(standoff, ACTION_CLEAN, index))
 			words[task->launch.plan.clean_bank] = 0;
 		if (!task->receives)
 			continue;
 		if (peer_has_yet_to(standoff, ACTION_POLL, index) &&
 		    !may_accept(standoff, task, words[signal_bank(task)]))
-			return (struct horizon){ .task = index };
+			return (struct horizon){ .task = index, .end = index + 1 };
 		if (task->launch.plan.reset_after_poll &&
 		    peer_has_yet_to(standoff, ACTION_RESET, index))
 			words[signal_bank(task)] = 0;
@@ -115,13 +116,13 @@ static bool send_is_independent(struct move move, const struct machine *machine)
 	};
 	struct horizon horizon = find_horizon(&standoff);
 
-	for (uint32_t index = machine->rank_states[move.peer].task; !horizon.unknown; index++) {
+	if (horizon.unknown)
+		return false;
+	for (uint32_t index = machine->rank_states[move.peer].task; index < horizon.end; index++) {
 		if (peer_meets_send(&standoff, move.action, sent, index, index < horizon.task))
 			return false;
-		if (index == horizon.task)
-			return true;
 	}
-	return false;
+	return true;
 }
 
 /* For a clean, poll, reset or read: whether one of the peer's sends can land there first. */
@@ -146,7 +147,7 @@ static bool local_move_is_independent(struct move move, const struct machine *ma
 
 	if (horizon.unknown)
 		return false;
-	for (; index <= horizon.task && index < machine->program->count;
+	for (; index < horizon.end;
 	     index = tasks[index].next_send) {
 		if (rival == ACTION_WRITE ? payload__overlaps(&tasks[index].payload, &task->payload)
 					  : signal_bank(&tasks[index]) == bank)

@@ -102,6 +102,19 @@ static void make(struct search *search, struct move move)
 		search->result.states++;
 }
 
+/* Writes and reads lead to no other fault, so their order matters only while this one does. */
+static bool seeks_wrong_data(const struct search *search)
+{
+	switch (search->opts->goal) {
+	case SEARCH_ALL_FAULTS:
+		return !(search->result.faults & FAULT_BIT(FAULT_WRONG_DATA));
+	case SEARCH_FAULTLESS_RUN:
+		return true;
+	default:
+		return search->opts->wanted & FAULT_BIT(FAULT_WRONG_DATA);
+	}
+}
+
 static bool needs_no_choice(const struct search *search, struct move move)
 {
 	const struct search_opts *opts = search->opts;
@@ -109,6 +122,8 @@ static bool needs_no_choice(const struct search *search, struct move move)
 	if (opts->unreduced ||
 	    (opts->goal == SEARCH_SHORTEST_SCHEDULE && move__is_between_ranks(move)))
 		return false;
+	if ((move.action == ACTION_WRITE || move.action == ACTION_READ) && !seeks_wrong_data(search))
+		return true;
 	/* To end a task early is harmless, but hides how far behind the rank could have been. */
 	if (opts->goal == SEARCH_ALL_FAULTS && move.action == ACTION_FINISH)
 		return !rank__may_be_outrun(move.rank, &search->machine,
