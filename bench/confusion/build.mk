@@ -1,5 +1,6 @@
 CONFUSION := $(BUILD)/bench/confusion
 BENCH_PRODUCTS += $(CONFUSION)
+TEST_PRODUCTS += $(CONFUSION)
 
 $(CONFUSION): $(call objects,$(call sources,bench/confusion)) $(OBJ)/cli.a $(ARCHIVES)
 	$(link)

@@ -100,9 +100,20 @@ static void join_halves(struct program *program, uint32_t index)
 		send--;
 	task->send_task = (uint32_t)(send - program->tasks);
 	task->receive_task = send->receive_task = index;
-	if (task->launch.plan.first_slot != send->launch.plan.first_slot ||
-	    task->launch.plan.first_slot % program->job.ranks)
-		program->paired_slots = false;
+}
+
+/* No rank gets past a task that stops it, so later plans do not count. */
+static bool slots_are_paired(const struct program *program)
+{
+	for (uint32_t i = 0; i < program->count && !program->tasks[i].stops_with; i++) {
+		const struct task *task = &program->tasks[i];
+		uint32_t first_slot = task->launch.plan.first_slot;
+
+		if (first_slot % program->job.ranks ||
+		    first_slot != program->tasks[task->send_task].launch.plan.first_slot)
+			return false;
+	}
+	return true;
 }
 
 static void mark_spins(struct program *program)
@@ -123,7 +134,6 @@ static void link_tasks(struct program *program)
 	uint32_t next_send = program->count;
 	uint32_t oldest_open = program->count;
 
-	program->paired_slots = true;
 	for (uint32_t i = 0; i < program->count; i++)
 		join_halves(program, i);
 	for (uint32_t i = program->count; i--;) {
@@ -137,6 +147,7 @@ static void link_tasks(struct program *program)
 	}
 	if (program->job.protocol->rules().shared_send_counters)
 		mark_spins(program);
+	program->paired_slots = slots_are_paired(program);
 }
 
 int program__build(struct program *program, const struct job *job,

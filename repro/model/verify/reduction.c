@@ -147,8 +147,7 @@ static bool local_move_is_independent(struct move move, const struct machine *ma
 
 	if (horizon.unknown)
 		return false;
-	for (; index < horizon.end;
-	     index = tasks[index].next_send) {
+	for (; index < horizon.end; index = tasks[index].next_send) {
 		if (rival == ACTION_WRITE ? payload__overlaps(&tasks[index].payload, &task->payload)
 					  : signal_bank(&tasks[index]) == bank)
 			return false;
@@ -161,6 +160,10 @@ static bool own_move_is_independent(struct move move, const struct machine *mach
 {
 	const struct task *task = machine__task(machine, move.rank);
 
+	if (move.action == ACTION_WRITE || move.action == ACTION_READ)
+		return true;
+	if (!machine->program->paired_slots)
+		return false;
 	if (move.action != ACTION_CLEAN && move.action != ACTION_SIGNAL)
 		return true;
 	return !task->cleans || task->clean_before_signal ||
@@ -171,10 +174,10 @@ bool move__is_independent(struct move move, const struct machine *machine)
 {
 	if (move.action == ACTION_BEGIN || move.action == ACTION_FINISH)
 		return true;
-	if (!machine->program->paired_slots)
-		return false;
 	if (move.rank == move.peer)
 		return own_move_is_independent(move, machine);
+	if (!machine->program->paired_slots)
+		return false;
 	if (action__is_send(move.action))
 		return send_is_independent(move, machine);
 	return local_move_is_independent(move, machine);

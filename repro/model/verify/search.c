@@ -122,7 +122,8 @@ static bool needs_no_choice(const struct search *search, struct move move)
 	if (opts->unreduced ||
 	    (opts->goal == SEARCH_SHORTEST_SCHEDULE && move__is_between_ranks(move)))
 		return false;
-	if ((move.action == ACTION_WRITE || move.action == ACTION_READ) && !seeks_wrong_data(search))
+	if ((move.action == ACTION_WRITE || move.action == ACTION_READ) &&
+	    !seeks_wrong_data(search))
 		return true;
 	/* To end a task early is harmless, but hides how far behind the rank could have been. */
 	if (opts->goal == SEARCH_ALL_FAULTS && move.action == ACTION_FINISH)
