@@ -15,4 +15,10 @@ struct job {
 	bool high_throughput; /* barriers take the place of the protocol */
 };
 
+/* How many signals a rank sends in one call. */
+static inline uint32_t job__lanes(const struct job *job)
+{
+	return job->high_throughput ? 2 * job->ranks : job->ranks;
+}
+
 #endif

@@ -24,7 +24,8 @@ struct sim_opts {
 	bool wedge;   /* force the schedule in which calls that share a bank hang */
 	uint64_t seed;
 	uint64_t clock_skew_ns; /* each rank's clocks are off by up to this, and drift */
-	uint32_t ring_calls;	/* how many calls a ring holds: a power of two */
+	uint64_t ring_bytes;	/* the most that a ring's device records take */
+	uint32_t ring_calls;	/* in place of that: how many calls it holds, a power of two */
 	/* If not NULL, these moves come first, and the job ends soon after them. */
 	const struct schedule *opening;
 	const char *out; /* an existing folder */

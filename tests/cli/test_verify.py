@@ -224,7 +224,7 @@ def test_from_keeps_a_graph_frozen_between_iterations(tmp_path):
 
 
 def test_from_a_wrapped_ring_invents_no_fault(tmp_path):
-    simulate(tmp_path, "--calls", "dA dA dB dB cA cA", "--iters", 3001)
+    simulate(tmp_path, "--calls", "dA dA dB dB cA cA", "--iters", 3001, "--ring-size", "1M")
     answer = verify("parity", "--from", tmp_path)
     assert answer["status"] == "safe"
     assert "overwritten" in answer["source"]

@@ -11,17 +11,25 @@
 #define DEFAULT_HIDDEN 2048U
 #define DEFAULT_TIMEOUT_MS 10000U
 #define EXPERTS_PER_RANK 8U
-/* By default a ring holds about this many polls, and at least MIN_RING_CALLS calls. */
-#define RING_POLLS 4096U
-#define MIN_RING_CALLS 8U
+#define DEFAULT_RING_BYTES (8ULL << 20)
+/* Default rings shrink so that all of them together stay below this. */
+#define DEFAULT_TOTAL_BYTES (1ULL << 30)
+#define MIN_RING_CALLS 4U
 #define SNAPSHOT_DELAY_NS (20 * NS_PER_MS)
 
-static uint32_t default_ring_calls(const struct job *job)
+/* As many as fit, but no more than the job needs. */
+static uint32_t choose_ring_calls(const struct sim_opts *opts)
 {
+	const struct job *job = &opts->job;
 	uint64_t calls = calls__numbered(job->calls) * job->iters;
+	uint64_t call_bytes =
+		eptrace_frame_records(job__lanes(job)) * sizeof(struct eptrace_record);
+	uint64_t bytes = opts->ring_bytes;
 	uint32_t ring_calls = MIN_RING_CALLS;
 
-	while (ring_calls <= calls && ring_calls * job->ranks < RING_POLLS)
+	if (!bytes)
+		bytes = MIN(DEFAULT_RING_BYTES, DEFAULT_TOTAL_BYTES / job->ranks);
+	while (ring_calls <= calls && 2 * call_bytes * ring_calls <= bytes)
 		ring_calls *= 2;
 	return ring_calls;
 }
@@ -39,7 +47,7 @@ static struct payload_shape fill_defaults(struct sim_opts *opts)
 	if (!opts->timeout_ms)
 		opts->timeout_ms = DEFAULT_TIMEOUT_MS;
 	if (!opts->ring_calls)
-		opts->ring_calls = default_ring_calls(&opts->job);
+		opts->ring_calls = choose_ring_calls(opts);
 	opts->masking |= opts->injection.kind == INJECT_MASK;
 
 	struct payload_shape shape = {

@@ -113,7 +113,7 @@ int rank_trace__open(struct rank_trace *trace, uint64_t run_id)
 		.group_id = dice__mix(run_id),
 		.rank = trace->rank,
 		.rank_count = job->ranks,
-		.lanes = job->high_throughput ? 2 * job->ranks : job->ranks,
+		.lanes = job__lanes(job),
 		.writer = EPTRACE_WRITER_CPU,
 	};
 	/* The proxy records three steps of each signal. */
