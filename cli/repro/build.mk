@@ -1,4 +1,4 @@
-REPRO_OPTIONS := $(call objects,cli/repro/options.c cli/repro/help.c)
+REPRO_OPTIONS := $(call objects,cli/repro/options.c cli/repro/option_table.c cli/repro/help.c)
 
 PRODUCTS += $(BUILD)/bin/eptrace-repro
 $(BUILD)/bin/eptrace-repro: $(OBJ)/cli/repro/eptrace-repro.o $(REPRO_OPTIONS) $(ARCHIVES)

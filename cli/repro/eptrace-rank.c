@@ -1,13 +1,8 @@
 #include "cli/arguments.h"
 #include "cli/repro/options.h"
-#include "repro/rank/kernel_file.h"
 #include "repro/rank/mpi_rank.h"
-#include "repro/workload/steps.h"
 
-#include <errno.h>
-#include <limits.h>
 #include <stdio.h>
-#include <stdlib.h>
 
 static const char usage[] =
 	"Usage: eptrace-rank [SCENARIO] [OPTION]...\n"
@@ -15,23 +10,14 @@ static const char usage[] =
 
 static int run(struct request *request)
 {
-	char step_kernel_file[PATH_MAX];
-	void *kernels = request->kernels ? kernel_file__read(request->kernels) : NULL;
-	int status = REPRO_REFUSED;
-
-	if (request->kernels && !kernels)
-		return arguments__usage_error("%s: %s", request->kernels, strerror(errno));
-	snprintf(step_kernel_file, sizeof(step_kernel_file), "%s/" STEPS_KERNEL_FILE,
-		 request->tree);
 	request->plan.ranks = mpi_rank__start();
-	if (repro_options__resolve(request))
-		status = (int)mpi_rank__run((struct player_setting){
-			.plan = &request->plan,
-			.step_kernel_file = step_kernel_file,
-			.kernels = kernels,
-		});
-	free(kernels);
-	return status;
+	if (!repro_options__resolve(request))
+		return REPRO_REFUSED;
+	return (int)mpi_rank__run((struct player_setting){
+		.plan = &request->plan,
+		.tree = request->tree,
+		.kernels = request->kernel_image,
+	});
 }
 
 int main(int argc, char **argv)

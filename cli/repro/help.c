@@ -34,7 +34,7 @@ const char repro_options_help[] =
 	"  --clock-skew-ms MS   for sim: how far the ranks' clocks are off (default 1)\n"
 	"  --kernels FILE       for a protocol file on cuda: its kernels, built beforehand\n"
 	"  --out DIR            where the dumps go (default eptrace-dumps)\n"
-	"  --hang-timeout S     when unfinished work is a hang (default: 3 timeouts and 3 s)\n"
+	"  --hang-timeout S     when unfinished work is a hang (default: the timeout and 3 s)\n"
 	"  --ring R, --ring-dir DIR, --ring-size SIZE, --layers LIST, --on-dump CMD\n"
 	"                       as for eptrace run\n"
 	"  --help               print this help\n"

@@ -28,7 +28,7 @@ static enum repro_status simulate(const struct request *request)
 		.layout = (enum eptrace_layout)plan->layout,
 		.experts = plan->experts,
 		.hidden = plan->hidden,
-		.tokens = plan->token_counts.given[0],
+		.tokens = plan__most_tokens(plan),
 		.timeout_ms = plan->timeout_ms,
 		.masking = plan->masking,
 		.wedge = plan->wedge,
@@ -92,7 +92,7 @@ static int run_supervised_rank(const struct request *request)
 	words__add(&command, "--out=%s", request->out);
 	words__add_all(&command, &request->run_options);
 	/* An `eptrace run` around this one passes its own limit down. */
-	if (request->hang_seconds_given || !getenv("EPTRACE_SESSION"))
+	if (request__has(request, "--hang-timeout") || !getenv("EPTRACE_SESSION"))
 		words__add(&command, "--hang-timeout=%g", plan->hang_seconds);
 	if (plan->library == LIBRARY_NCCL_EP && plan->jitter)
 		words__add(&command, "--jitter=%" PRIu64, plan->jitter_seed);
@@ -130,7 +130,7 @@ static enum repro_status keep_rank(const struct request *request, struct placeme
 		fprintf(stderr, "rank %u: %s\n", placement.rank, strsignal(exit_status - 128));
 	if (exit_status && !child__was_interrupted()) {
 		if (locked)
-			wait_for_neighbours(folder, 2 * patience + 10);
+			wait_for_neighbours(folder, 3 * patience + 10);
 		if (!locked || !placement.one_host)
 			sleep(OTHER_HOSTS_SECONDS + (exit_status > 128 ? (unsigned)patience : 0));
 	}

@@ -56,8 +56,6 @@ static void set_mpi_defaults(void)
 	setenv("OMPI_ALLOW_RUN_AS_ROOT", "1", false);
 	setenv("OMPI_ALLOW_RUN_AS_ROOT_CONFIRM", "1", false);
 	setenv("OMPI_MCA_orte_execute_quiet", "1", false);
-	/* All ranks are done by the time that one exits, so there is nothing to wait for. */
-	setenv("OMPI_MCA_odls_base_sigkill_timeout", "0", false);
 	setenv("OMPI_MCA_btl_vader_single_copy_mechanism", "none", false);
 	setenv("OMPI_MCA_mpi_yield_when_idle", "1", false);
 	if (getenv("SLURM_JOB_ID") || getenv("PBS_JOBID") || getenv("LSB_JOBID"))

@@ -15,7 +15,7 @@
 struct cell {
 	enum epref_algorithm algorithm;
 	enum epref_layout layout;
-	const char *path_option; /* how the ranks reach each other: transport or gin */
+	const char *path_option; /* how the ranks reach each other: --transport or --gin */
 	const char *path;
 };
 
@@ -86,7 +86,7 @@ static int run_cell(const struct request *request, const struct cell *cell, cons
 		words__add(&command, "--ranks=%u", request->plan.ranks);
 	words__add(&command, "--algo=%s", epref_algorithm__name(cell->algorithm));
 	words__add(&command, "--layout=%s", epref_layout__name(cell->layout));
-	words__add(&command, "--%s=%s", cell->path_option, cell->path);
+	words__add(&command, "%s=%s", cell->path_option, cell->path);
 	words__add(&command, "--out=%s", folder);
 	return child__run(&command, fileno(log));
 }
@@ -150,14 +150,15 @@ enum repro_status matrix__run(const struct request *request)
 	const struct plan *plan = &request->plan;
 	bool by_gin = plan->library == LIBRARY_NCCL_EP;
 	unsigned tally[REPRO_REFUSED + 1] = { 0 };
-	struct cell cell = { .path_option = by_gin ? "gin" : "transport" };
+	struct cell cell = { .path_option = by_gin ? "--gin" : "--transport" };
 
 	printf(ROW_FORMAT "result\n", "algo", "layout", by_gin ? "GIN type" : "transport");
 	for (unsigned path = 0;; path++) {
 		cell.path = by_gin ? plan_gin_names[path] : epref_transport__name(path);
 		if (!cell.path)
 			break;
-		if (!request->path_given || path == (by_gin ? plan->gin : plan->transport))
+		if (!request__has(request, cell.path_option) ||
+		    path == (by_gin ? plan->gin : plan->transport))
 			try_path(request, cell, tally);
 	}
 	printf("%u work, %u fail, %u not run. Dumps and logs are in %s.\n", tally[REPRO_PASSED],

@@ -11,11 +11,15 @@ struct request {
 	const char *out;
 	const char *launcher; /* a shell command that starts the ranks, in place of mpirun */
 	const char *kernels;  /* a fatbin of the library's kernels for the plan's protocol */
+	void *kernel_image;   /* its bytes, once the request is resolved */
 	uint32_t clock_skew_ms;
-	bool hang_seconds_given;
-	bool path_given;	  /* --transport or --gin */
+	bool wants_help;
+	bool wants_version;
 	struct words options;	  /* says all of this again, to another process */
 	struct words run_options; /* for `eptrace run` */
 };
+
+/* Whether the user gave an option, such as "--gin". */
+bool request__has(const struct request *request, const char *option);
 
 #endif

@@ -14,6 +14,8 @@
 #define DEFAULT_TOKENS 16U
 #define DEFAULT_LOCAL_EXPERTS 8U
 #define DEFAULT_TOPK 4U
+/* Each trap stops a GPU for about a second, for all processes on it. */
+#define SLACK_SECONDS 3
 #define MAX_GRAPH_STEPS (OUTCOME_CAPACITY / 2)
 
 const char *const plan_backend_names[] = { "auto", "cuda", "cpu", "sim", NULL };
@@ -34,6 +36,11 @@ static uint32_t largest(const uint32_t *values, uint32_t count)
 	return most;
 }
 
+uint32_t plan__most_tokens(const struct plan *plan)
+{
+	return largest(plan->token_counts.given, plan->token_counts.length);
+}
+
 uint32_t plan__max_topk(const struct plan *plan)
 {
 	return largest(plan->topk, CALLS_MAX_HANDLES);
@@ -51,6 +58,12 @@ static void choose_topk(struct plan *plan)
 		plan->topk[handle] = or_default(plan->topk[handle], plan->topk[handle - 1]);
 }
 
+/* In the wedge, one rank is held past its peers' timeouts, and then has its own. */
+static double longest_call_seconds(const struct plan *plan)
+{
+	return (plan->wedge ? 2.5 : 1) * (plan->timeout_ms / 1e3) + SLACK_SECONDS;
+}
+
 static void choose_defaults(struct plan *plan)
 {
 	struct token_counts *counts = &plan->token_counts;
@@ -66,15 +79,14 @@ static void choose_defaults(struct plan *plan)
 	choose_topk(plan);
 	if (!counts->length)
 		counts->given[counts->length++] = or_default(plan->max_tokens, DEFAULT_TOKENS);
-	plan->max_tokens =
-		or_default(plan->max_tokens, or_default(largest(counts->given, counts->length), 1));
+	plan->max_tokens = or_default(plan->max_tokens, or_default(plan__most_tokens(plan), 1));
 	/* The simulator has its own. NCCL EP may compile on one rank while its peers wait. */
 	if (plan->timeout_ms == PLAN_DEFAULT_TIMEOUT && plan->backend == BACKEND_SIM)
 		plan->timeout_ms = 0;
 	else if (plan->timeout_ms == PLAN_DEFAULT_TIMEOUT)
 		plan->timeout_ms = nccl_ep ? 10000 : 3000;
 	if (plan->hang_seconds == 0)
-		plan->hang_seconds = 3 * (plan->timeout_ms / 1e3 + 1);
+		plan->hang_seconds = longest_call_seconds(plan);
 	plan->masking |= plan->injection.kind == INJECT_MASK;
 }
 
@@ -87,7 +99,7 @@ static const char *default_calls(enum injection_kind kind)
 
 uint32_t plan__rungs(const struct plan *plan)
 {
-	uint32_t top = largest(plan->token_counts.given, plan->token_counts.length);
+	uint32_t top = plan__most_tokens(plan);
 	uint32_t rungs = 1;
 
 	while (1U << (rungs - 1) < top)
@@ -134,22 +146,18 @@ static int resolve_job(struct plan *plan, const char *protocol_headers, struct r
 
 static int check_shape(const struct plan *plan, struct refusal *refusal)
 {
-	const struct token_counts *counts = &plan->token_counts;
-
 	if (plan->experts % plan->ranks)
 		return refusal__set(refusal, "%u experts cannot be shared equally by %u ranks",
 				    plan->experts, plan->ranks);
 	if (plan__max_topk(plan) > plan->experts)
 		return refusal__set(refusal, "top-%u needs more than %u experts",
 				    plan__max_topk(plan), plan->experts);
-	if (largest(counts->given, counts->length) > plan->max_tokens)
+	if (plan__most_tokens(plan) > plan->max_tokens)
 		return refusal__set(refusal,
 				    "--tokens exceeds --max-tokens; to see what that does, "
 				    "use --inject overflow");
-	if (plan->backend == BACKEND_SIM &&
-	    (plan->groups > 1 || plan->vary || plan->ladder || counts->length > 1))
-		return refusal__set(refusal,
-				    "the simulator has one group and one number of tokens");
+	if (plan->backend == BACKEND_SIM && (plan->groups > 1 || plan->vary || plan->ladder))
+		return refusal__set(refusal, "the simulator has no --groups, --vary or --ladder");
 	return 0;
 }
 
@@ -297,7 +305,7 @@ struct epref_config plan__config(const struct plan *plan)
 
 double plan__patience_seconds(const struct plan *plan)
 {
-	return fmax(3 * (plan->timeout_ms / 1e3), plan->hang_seconds) + 2;
+	return fmax(longest_call_seconds(plan), plan->hang_seconds) + 2;
 }
 
 bool plan__kills(const struct plan *plan, uint32_t rank)

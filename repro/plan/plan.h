@@ -69,6 +69,7 @@ bool plan__offers(enum plan_library library, enum epref_algorithm algorithm,
 		  enum epref_layout layout);
 
 bool plan__has_own_protocol(const struct plan *plan);
+uint32_t plan__most_tokens(const struct plan *plan);
 uint32_t plan__max_topk(const struct plan *plan);
 
 /* The iterations that a ladder takes from one token to the top. */

@@ -123,8 +123,9 @@ static void force_overwritten_signal(struct epref_faults *faults)
 /* Long enough for those who wait meanwhile to time out, or to be found hanging. */
 static uint32_t hold_ms(const struct plan *plan)
 {
-	double seconds = plan->timeout_ms ? 1.5 * (plan->timeout_ms / 1e3) + 0.25
-					  : 2 * plan__patience_seconds(plan);
+	bool to_the_end = !plan->timeout_ms || plan->injection.kind == INJECT_HOG;
+	double seconds = to_the_end ? 2 * plan__patience_seconds(plan)
+				    : 1.5 * (plan->timeout_ms / 1e3) + 0.25;
 
 	return seconds < UINT32_MAX / 1e3 ? (uint32_t)(seconds * 1e3) : UINT32_MAX;
 }

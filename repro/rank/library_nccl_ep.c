@@ -67,7 +67,7 @@ static struct receive_layout layout(const struct group_setting *setting)
 static int check_gin(struct group *group)
 {
 	enum plan_gin gin = group->setting->plan->gin;
-	struct nccl_comm_properties properties = {
+	struct nccl_properties properties = {
 		.size = sizeof(properties),
 		.magic = NCCL_PROPERTIES_MAGIC,
 		.version = 23004,
@@ -78,13 +78,13 @@ static int check_gin(struct group *group)
 	if (CALL(group, ncclCommQueryProperties, group->comm, &properties))
 		return -EIO;
 
-	int32_t wanted = *gin_numbers[gin] - '0';
+	uint32_t wanted = (uint32_t)(*gin_numbers[gin] - '0');
 
 	if (properties.gin_type != wanted && properties.railed_gin_type != wanted)
 		return refusal__set(group->setting->failure,
 				    "NCCL does not offer the GIN type %s here",
 				    plan_gin_names[gin]);
-	if (properties.lsa_teams < 2)
+	if (properties.team_count < 2)
 		return refusal__set(group->setting->failure,
 				    "these ranks all map each other's memory, so GIN is not used");
 	return 0;

@@ -12,6 +12,7 @@
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/param.h>
 #include <sys/resource.h>
 #include <unistd.h>
 
@@ -67,21 +68,19 @@ static void allow_shared_gpu(bool one_host)
 		setenv("NCCL_SOCKET_IFNAME", "lo", false);
 }
 
-static int choose_gpu(const struct plan *plan)
+static void choose_gpu(struct player_setting *setting)
 {
-	int gpus = plan->backend == BACKEND_CUDA ? epref_gpu_count() : 0;
+	int gpus = MAX(epref_gpu_count(), 1);
 	int local_rank, local_ranks;
 	MPI_Comm host;
 
-	if (plan->backend != BACKEND_CUDA)
-		return 0;
 	MPI_Comm_split_type(MPI_COMM_WORLD, MPI_COMM_TYPE_SHARED, 0, MPI_INFO_NULL, &host);
 	MPI_Comm_rank(host, &local_rank);
 	MPI_Comm_size(host, &local_ranks);
 	MPI_Comm_free(&host);
 	if (local_ranks > gpus)
-		allow_shared_gpu((uint32_t)local_ranks == plan->ranks);
-	return gpus > 0 ? local_rank % gpus : 0;
+		allow_shared_gpu((uint32_t)local_ranks == setting->plan->ranks);
+	setting->gpu = local_rank % gpus;
 }
 
 static bool join_job(struct rank *rank)
@@ -98,7 +97,8 @@ static bool join_job(struct rank *rank)
 		setrlimit(RLIMIT_CORE, &(struct rlimit){ 0, 0 });
 	}
 	MPI_Comm_split(MPI_COMM_WORLD, dies, 0, &rank->survivors);
-	rank->setting.gpu = choose_gpu(plan);
+	if (plan->backend == BACKEND_CUDA)
+		choose_gpu(&rank->setting);
 	rank->setting.networks = rank->networks;
 	for (uint32_t group = 0; group < plan->groups; group++) {
 		if (!mpi_network__open(&rank->networks[group]))
@@ -182,7 +182,7 @@ static bool meet_at_end(struct rank *rank, enum stage stage, uint64_t totals[TOT
 	mine[REFUSING_RANKS] = stage == REFUSED;
 	MPI_Iallreduce(mine, all, TOTALS, MPI_UINT64_T, MPI_SUM, rank->survivors, &request);
 
-	bool met = mpi_request__wait(&request, plan__patience_seconds(rank->setting.plan) + 5);
+	bool met = mpi_request__wait(&request, 2 * plan__patience_seconds(rank->setting.plan));
 
 	memcpy(totals, met ? all : mine, sizeof(all));
 	return met;

@@ -1,48 +1,15 @@
 #include "repro/rank/nccl_ep_api.h"
 
+#include "tracer/attach/installation.h"
+
 #include <dlfcn.h>
 #include <errno.h>
-#include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
-struct package {
-	const char *file;
-	const char *variable;
-	const char *home_variable; /* where NCCL EP's compiler looks for the package's headers */
-	const char *wheel_folder;  /* below site-packages */
-};
-
-static const struct package nccl = { "libnccl.so.2", "EPTRACE_NCCL", "NCCL_HOME", "nvidia/nccl" };
-static const struct package nccl_ep = { "libnccl_ep.so", "EPTRACE_NCCL_EP", "NCCL_EP_HOME",
-					"nccl/ep" };
-
-static bool is_file(const char *path)
-{
-	struct stat status;
-
-	return stat(path, &status) == 0 && S_ISREG(status.st_mode);
-}
-
-static bool find_in(const char *place, const struct package *package, char path[PATH_MAX])
-{
-	static const char *const folders[] = { ".", "lib", "lib64", "lib/cu13" };
-	const char *const homes[] = { ".", package->wheel_folder };
-	char candidate[PATH_MAX];
-
-	for (size_t home = 0; place && home < 2; home++) {
-		for (size_t folder = 0; folder < sizeof(folders) / sizeof(*folders); folder++) {
-			snprintf(candidate, sizeof(candidate), "%s/%s/%s/%s", place, homes[home],
-				 folders[folder], package->file);
-			if (is_file(candidate) && realpath(candidate, path))
-				return true;
-		}
-	}
-	return false;
-}
+#define LOAD_FLAGS (RTLD_NOW | RTLD_GLOBAL)
 
 /* As the Python bindings do: the home is the nearest folder above the library with headers. */
 static void set_home(const struct package *package, char *path)
@@ -59,23 +26,37 @@ static void set_home(const struct package *package, char *path)
 	}
 }
 
+static bool is_set(const char *variable)
+{
+	return getenv(variable) && *getenv(variable);
+}
+
+static void search_usual_places(void)
+{
+	char *places = installation__places((char *const[]){ NULL }, "python3");
+	char path[PATH_MAX];
+
+	for (char *rest = places; rest && !is_set(nccl_ep_package.variable);) {
+		const char *place = strsep(&rest, "\n");
+
+		if (installation__find(&nccl_ep_package, place, path))
+			setenv(nccl_ep_package.variable, place, true);
+	}
+	free(places);
+}
+
 static int load_package(const struct package *package, struct refusal *failure)
 {
-	const char *place = getenv(package->variable);
+	bool named = is_set(package->variable);
+	/* One site-packages folder holds both wheels. */
+	const char *place = getenv(named ? package->variable : nccl_ep_package.variable);
 	char path[PATH_MAX];
-	bool found;
+	bool found = installation__find(package, place, path);
 
-	if (place && *place) {
-		found = is_file(place) ? realpath(place, path) != NULL
-				       : find_in(place, package, path);
-		if (!found)
-			return refusal__set(failure, "%s: there is no %s at %s", package->variable,
-					    package->file, place);
-	} else {
-		/* One site-packages folder holds both wheels. */
-		found = find_in(getenv(nccl_ep.variable), package, path);
-	}
-	if (!dlopen(found ? path : package->file, RTLD_NOW | RTLD_GLOBAL))
+	if (named && !found)
+		return refusal__set(failure, "%s: there is no %s at %s", package->variable,
+				    package->file, place);
+	if (!dlopen(found ? path : package->file, LOAD_FLAGS))
 		return refusal__set(failure, "%s; set %s to where it is installed", dlerror(),
 				    package->variable);
 	if (found)
@@ -87,7 +68,10 @@ int nccl_ep_api__load(struct nccl_ep_api *api, struct refusal *failure)
 {
 	const char *missing = NULL;
 
-	if (load_package(&nccl, failure) || load_package(&nccl_ep, failure))
+	if (!is_set(nccl_ep_package.variable) && !is_set(nccl_package.variable) &&
+	    !dlopen(nccl_ep_package.file, LOAD_FLAGS))
+		search_usual_places();
+	if (load_package(&nccl_package, failure) || load_package(&nccl_ep_package, failure))
 		return -ENOENT;
 		/* Not by the library's own handle, which would go past a preloaded shim. */
 #define LOAD(name, parameters)                  \

@@ -103,7 +103,7 @@ int player__open(struct player **opened, const struct player_setting *setting,
 				   setting->gpu, &player->stream);
 	if (error)
 		return checked(player, error);
-	player->steps = steps__open(player->stream, setting->step_kernel_file, &score->failure);
+	player->steps = steps__open(player->stream, setting->tree, &score->failure);
 	if (!player->steps)
 		return -EIO;
 	for (uint32_t group = 0; group < plan->groups && !error; group++) {

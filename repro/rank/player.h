@@ -12,7 +12,7 @@ struct player_setting {
 	const struct plan *plan;
 	const struct epref_network *networks; /* one a group */
 	int gpu;
-	const char *step_kernel_file;
+	const char *tree;    /* where eptrace is installed */
 	const void *kernels; /* the reference library's, in place of its built-in ones */
 };
 

@@ -1,8 +1,11 @@
 #include "repro/workload/steps.h"
 
 #include <dlfcn.h>
+#include <limits.h>
+#include <stdio.h>
 #include <stdlib.h>
 
+#define KERNEL_FILE "lib/eptrace/repro-step.fatbin"
 #define MAX_BLOCKS 256U
 #define BLOCK_THREADS 128U
 
@@ -43,11 +46,13 @@ static bool load_driver(struct driver *driver)
 #undef LOAD
 }
 
-static int open_cuda(struct steps *steps, const char *kernel_file)
+static int open_cuda(struct steps *steps, const char *tree)
 {
 	const struct driver *driver = &steps->driver;
+	char kernel_file[PATH_MAX];
 	int result;
 
+	snprintf(kernel_file, sizeof(kernel_file), "%s/" KERNEL_FILE, tree);
 	if (!load_driver(&steps->driver))
 		return refusal__set(steps->failure, "cannot use libcuda.so.1: %s", dlerror());
 	result = driver->cuModuleLoad(&steps->module, kernel_file);
@@ -62,8 +67,7 @@ static int open_cuda(struct steps *steps, const char *kernel_file)
 	return 0;
 }
 
-struct steps *steps__open(struct epref_stream *stream, const char *kernel_file,
-			  struct refusal *failure)
+struct steps *steps__open(struct epref_stream *stream, const char *tree, struct refusal *failure)
 {
 	struct steps *steps = calloc(1, sizeof(*steps));
 
@@ -74,7 +78,7 @@ struct steps *steps__open(struct epref_stream *stream, const char *kernel_file,
 	steps->failure = failure;
 	steps->cuda_stream = epref_stream__native(stream);
 	if (steps->cuda_stream)
-		open_cuda(steps, kernel_file);
+		open_cuda(steps, tree);
 	else
 		steps->outcomes = malloc(sizeof(*steps->outcomes));
 	if (!steps->outcomes) {

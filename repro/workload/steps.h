@@ -7,14 +7,13 @@
 
 #include <epref/stream.h>
 
-/* Where the kernel of step.cu lies in an installed tree. */
-#define STEPS_KERNEL_FILE "lib/eptrace/repro-step.fatbin"
-
 struct steps;
 
-/* These return a negative errno or NULL with `failure` set, which has to outlive the object. */
-struct steps *steps__open(struct epref_stream *stream, const char *kernel_file,
-			  struct refusal *failure);
+/*
+ * `tree` is where eptrace is installed. These return NULL or a negative errno with `failure` set,
+ * which has to outlive the object.
+ */
+struct steps *steps__open(struct epref_stream *stream, const char *tree, struct refusal *failure);
 
 /* Accepts NULL. */
 void steps__close(struct steps *steps);

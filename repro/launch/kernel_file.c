@@ -1,4 +1,4 @@
-#include "repro/rank/kernel_file.h"
+#include "repro/launch/kernel_file.h"
 
 #include <errno.h>
 #include <stdint.h>
