@@ -53,6 +53,20 @@ def test_timeouts_without_progress_are_one_incident(node):
     assert [dump.trigger for dump in node.dumps()] == [Trigger.TIMEOUT, Trigger.EXIT]
 
 
+def test_timeout_on_signals_already_in_flight_is_a_follow_up(node):
+    job = node.start().do("open mask")
+    node.await_dump(trigger=Trigger.TIMEOUT)
+    job.do("calls=1 sleep=100 mask sync").finish()
+    assert incidents(node) == [1]
+
+
+def test_incident_before_the_first_ring_is_past(node):
+    newcomer = node.start(env=ONE_RUN).do("sleep")
+    node.run("open trap sync exit=1", env=ONE_RUN, expect=1)
+    newcomer.do("group=1 open=1 sleep=300 trap sync").finish()
+    assert incidents(node, rank=1) == [2]
+
+
 def test_first_and_latest_incidents_are_kept(node):
     job = node.start("--max-incidents", "4").do("open")
     for incident in range(1, 8):
@@ -111,7 +125,7 @@ def test_death_is_stamped_before_its_victims(node):
 
 
 def test_workers_restarted_by_their_launcher_get_a_new_incident(node):
-    script = f"{TOY} open calls=1 raise=9; sleep 0.3; {TOY} open calls=1 raise=9; true"
+    script = f"{TOY} open calls=1 raise=9; sleep 0.5; {TOY} open hang raise=9; true"
     node.run("", command=("sh", "-c", script), expect=0)
     assert incidents(node) == [1, 2]
 

@@ -180,3 +180,24 @@ def test_dump_of_a_healthy_job(node, start):
 def test_rings_on_a_disk(node, start, tmp_path):
     start("--ring-dir", tmp_path / "rings").do("open calls=5 trap")
     assert_stuck_in(node.await_dump(trigger=Trigger.TIMEOUT), 6)
+
+
+@pytest.mark.gpu
+def test_no_second_context_beside_a_healthy_rank(node):
+    driver_in_dumper = "grep -q libcuda /proc/$PPID/maps && echo loaded"
+    job = node.start("--ring", "device", "--on-dump", driver_in_dumper, command=[TOY_GPU])
+    job.do("open calls=2")
+    eptrace("dump", node.rings, expect=0)
+    assert "loaded" not in node.await_dump(frames_lost=0).notes
+    job.do("illegal sync")
+    assert "loaded" in node.await_dump(cuda_error=700).notes
+
+
+@pytest.mark.gpu
+@pytest.mark.skipif("EPTRACE_GPU_ALONE" not in os.environ, reason="fills the GPU's memory")
+def test_device_ring_is_read_after_the_exit_if_memory_is_short(node):
+    job = node.start("--ring", "device", command=[TOY_GPU]).do("open calls=5 fill illegal sync")
+    assert node.await_dump(cuda_error=700).frames_lost
+    job.finish()
+    assert "will try again" in job.messages
+    assert_stuck_in(node.dumps()[-1], 6)

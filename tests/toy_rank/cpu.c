@@ -75,3 +75,7 @@ void device__replay(void)
 	for (size_t i = 0; i < graph_size; i++)
 		run_kernel(&graph[i]);
 }
+
+void device__fill_memory(void)
+{
+}

@@ -67,3 +67,13 @@ void device__replay(void)
 {
 	check(cudaGraphLaunch(graph, stream));
 }
+
+void device__fill_memory(void)
+{
+	void *memory;
+
+	for (size_t bytes = 1ULL << 36; bytes >= 1 << 24; bytes /= 2) {
+		while (cudaMalloc(&memory, bytes) == cudaSuccess)
+			continue;
+	}
+}

@@ -77,6 +77,7 @@ int device__synchronize(void); /* returns a CUDA error number */
 void device__begin_capture(void);
 void device__end_capture(void);
 void device__replay(void);
+void device__fill_memory(void);
 
 #ifdef __cplusplus
 }

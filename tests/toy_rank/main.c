@@ -142,6 +142,12 @@ static void fork_child(long seconds)
 	_exit(0);
 }
 
+static void fill_memory(long unused)
+{
+	(void)unused;
+	device__fill_memory();
+}
+
 static void exit_with(long status)
 {
 	exit((int)status);
@@ -175,8 +181,9 @@ static const struct {
 	{ "illegal", .ending = TOY_ILLEGAL }, { "capture", .run = begin_capture },
 	{ "end", .run = end_capture },	      { "replay", .run = replay },
 	{ "untold", .run = replay_untold },   { "fork", .run = fork_child },
-	{ "exit", .run = exit_with },	      { "raise", .run = raise_signal },
-	{ "ignore", .run = ignore_signal },   { "sleep", .run = sleep_ms },
+	{ "fill", .run = fill_memory },	      { "exit", .run = exit_with },
+	{ "raise", .run = raise_signal },     { "ignore", .run = ignore_signal },
+	{ "sleep", .run = sleep_ms },
 };
 
 static void run_step(char *step)

@@ -76,6 +76,16 @@ void incident__hear_peers(struct incident *incident, struct watch *rings)
 		end(incident, rings, false);
 }
 
+void incident__first_ring(struct incident *incident, struct watch *ring)
+{
+	if (!catch_up(incident))
+		return;
+	if (incident->group_id == ring->ring.fixed.group_id)
+		begin(incident, ring);
+	else
+		incident->over = true;
+}
+
 static bool any_at_fault(const struct watch *rings)
 {
 	for (const struct watch *ring = rings; ring; ring = ring->next) {
@@ -107,9 +117,9 @@ uint32_t incident__of(const struct incident *incident, const struct watch *rings
 		apart = went_on || ring->ring.fixed.group_id != incident->group_id ||
 			ring->opened_at > incident->began_at;
 	else
-		apart = went_on && !any_at_fault(rings) &&
-			(clock__now() - incident->began_at > AFTERMATH ||
-			 all_opened_since(rings, incident->began_at));
+		apart = all_opened_since(rings, incident->began_at) ||
+			(went_on && !any_at_fault(rings) &&
+			 clock__now() - incident->began_at > AFTERMATH);
 	return apart ? 0 : incident->number;
 }
 
@@ -130,7 +140,7 @@ void incident__add_fault(struct incident *incident, struct watch *rings, struct 
 	/* A wait that goes on after a timeout is no mere delay. */
 	if (fault != EPTRACE_ON_HANG || !ring->fault) {
 		ring->fault = fault;
-		ring->fault_call = call;
+		ring->fault_call = call + (fault == EPTRACE_ON_TIMEOUT ? CALLS_IN_FLIGHT : 0);
 	}
 	watch__want_snapshot(ring, fault, incident->number);
 }

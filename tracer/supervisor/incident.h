@@ -1,6 +1,6 @@
 /*
  * Numbers a run's faults alike on all its nodes. A fault and all that follows from it are one
- * incident, which lasts until the rings that had the fault end a later call.
+ * incident, which lasts until the rings that had the fault go on with later calls.
  */
 #ifndef TRACER_SUPERVISOR_INCIDENT_H
 #define TRACER_SUPERVISOR_INCIDENT_H
@@ -18,6 +18,9 @@ struct incident {
 
 /* Takes the incidents that the run has had so far as over. */
 void incident__init(struct incident *incident, const char *out, uint64_t run_id);
+
+/* Markers go unread while there is no ring. Of those, only one about its own group counts. */
+void incident__first_ring(struct incident *incident, struct watch *ring);
 
 /* These three make the snapshots due that are called for, of any of `rings`. */
 void incident__hear_peers(struct incident *incident, struct watch *rings);

@@ -94,6 +94,8 @@ static bool add_ring(struct recorder *recorder, int socket, const struct session
 	}
 	ring->next = recorder->rings;
 	recorder->rings = ring;
+	if (!ring->next)
+		incident__first_ring(&recorder->incident, ring);
 	return true;
 }
 

@@ -22,7 +22,7 @@ struct watch {
 	int gpu_memory; /* -1 for a mapped ring */
 
 	enum eptrace_trigger fault; /* the latest one that it has not got over, or 0 */
-	uint64_t fault_call;	    /* or where it stood when another ring's fault came */
+	uint64_t fault_call;	    /* it has gone on once it ends a call after this one */
 	uint64_t clean_call;	    /* the newest call known to have ended without a fault */
 	uint64_t kept_seen;
 	uint64_t launches_seen;
