@@ -14,6 +14,8 @@ enum {
 	HOST_EVENTS_PER_FRAME = 4,
 	SPARE_REGIONS = 64,
 	REGIONS_PER_RANK = 16,
+	/* Only peers in one NVLink domain can need a region each. */
+	MAX_REGIONS = 72 * REGIONS_PER_RANK,
 };
 
 static uint32_t lanes_of(const struct eptrace_ring_opts *opts)
@@ -46,7 +48,7 @@ int layout__plan(struct eptrace_header *header, const struct eptrace_ring_opts *
 	    !host_events)
 		return -EINVAL;
 
-	uint64_t regions = SPARE_REGIONS + REGIONS_PER_RANK * opts->rank_count;
+	uint64_t regions = SPARE_REGIONS + MIN(REGIONS_PER_RANK * opts->rank_count, MAX_REGIONS);
 	uint64_t kept = MAX(MIN_KEPT, 4 * lanes_of(opts));
 
 	*header = (struct eptrace_header){

@@ -30,41 +30,54 @@ static int write_at(int fd, const void *data, size_t bytes, uint64_t offset)
 	return 0;
 }
 
-static uint32_t *checksum_blocks(uint32_t *checksums, const void *data, size_t bytes)
+/* Writes whole blocks and notes their checksums. Empty ones become holes in the file. */
+static int write_blocks(int fd, const Bytef *data, size_t bytes, uint64_t offset,
+			uint32_t *checksums)
 {
-	for (size_t offset = 0; offset < bytes; offset += BLOCK)
-		*checksums++ = crc32(0, (const Bytef *)data + offset, BLOCK);
-	return checksums;
+	static const Bytef empty[BLOCK];
+	const uint32_t empty_checksum = crc32(0, empty, BLOCK);
+	size_t unwritten = 0;
+	int err = 0;
+
+	for (size_t at = 0; at < bytes && !err; at += BLOCK) {
+		bool is_empty = memcmp(data + at, empty, BLOCK) == 0;
+
+		checksums[(offset + at) / BLOCK - 1] =
+			is_empty ? empty_checksum : crc32(0, data + at, BLOCK);
+		if (is_empty) {
+			err = write_at(fd, data + unwritten, at - unwritten, offset + unwritten);
+			unwritten = at + BLOCK;
+		}
+	}
+	return err ? err : write_at(fd, data + unwritten, bytes - unwritten, offset + unwritten);
 }
 
 /* Writes all but the first block, and completes snapshot->about. */
 static int write_body(int fd, struct snapshot *snapshot)
 {
 	struct eptrace_snapshot *about = &snapshot->about;
-	const char *sections = (const char *)snapshot->image + BLOCK;
+	const Bytef *image = (const Bytef *)snapshot->image;
 	uint64_t ring_bytes = snapshot->image->ring_bytes;
 	uint64_t padded_notes = layout__round_up(snapshot->note_bytes, BLOCK);
 	uint64_t end = ring_bytes + padded_notes;
 	uint64_t checksum_bytes = (end / BLOCK - 1) * sizeof(uint32_t);
-	char *tail = calloc(1, padded_notes + checksum_bytes);
+	Bytef *tail = calloc(1, padded_notes + checksum_bytes);
 
 	if (!tail)
 		return -ENOMEM;
-
-	uint32_t *checksums = (uint32_t *)(tail + padded_notes);
-
 	if (snapshot->note_bytes)
 		memcpy(tail, snapshot->notes, snapshot->note_bytes);
-	checksum_blocks(checksum_blocks(checksums, sections, ring_bytes - BLOCK), tail,
-			padded_notes);
+
+	uint32_t *checksums = (uint32_t *)(tail + padded_notes);
+	int err = write_blocks(fd, image + BLOCK, ring_bytes - BLOCK, BLOCK, checksums);
+
+	if (!err)
+		err = write_blocks(fd, tail, padded_notes, ring_bytes, checksums);
+	if (!err)
+		err = write_at(fd, checksums, checksum_bytes, end);
 	about->notes = (struct eptrace_section){ ring_bytes, snapshot->note_bytes };
 	about->checksums = (struct eptrace_section){ end, checksum_bytes };
 	about->checksums_crc = crc32(0, (const Bytef *)checksums, checksum_bytes);
-
-	int err = write_at(fd, sections, ring_bytes - BLOCK, BLOCK);
-
-	if (!err)
-		err = write_at(fd, tail, padded_notes + checksum_bytes, ring_bytes);
 	free(tail);
 	return err;
 }
