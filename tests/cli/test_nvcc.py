@@ -60,7 +60,7 @@ def test_every_kind_of_site_gets_its_probe(tmp_path):
     assert result.stderr == "eptrace nvcc: probed 3 kernels\n"
     assert probes_in(ptx) >= {
         *("enter", "leave", "end", "cleaned", "sent", "got", "network_sent", "network_got"),
-        *("read_begun", "timed_out", "masked", "arrived", "passed"),
+        *("read_begun", "timed_out", "masked", "arrived", "passed", "synced", "polled"),
     }
     assert "nanosleep" not in ptx
 
@@ -72,7 +72,7 @@ def test_as_a_jit_compiler_it_writes_a_cubin_without_spills(tmp_path):
         WRAPPER, "--cubin", name, "-o", "out.tmp.1", "-arch=sm_90a", "-Xptxas", "-v", expect=0
     )
     assert BINDINGS in (tmp_path / "out.tmp.1").read_bytes()
-    assert re.findall(r"(\d+) bytes spill stores", result.stderr) == ["0", "0"]
+    assert set(re.findall(r"(\d+) bytes spill stores", result.stderr)) == {"0"}
     assert "#$" not in result.stderr
 
 
@@ -111,7 +111,7 @@ def test_jitter_is_compiled_in_only_when_asked_for(tmp_path):
     [
         ("*/wait/has_word", "*/wait/renamed", (), "site `got`"),
         ("arguments 48", "arguments 56", (), "48 bytes, not 56"),
-        ("site mask ", "site mesk ", (), "changed.sites:25: unknown kind of site"),
+        ("site mask ", "site mesk ", (), "changed.sites:24: unknown kind of site"),
         ("lane / 2", "lane / nothing", (), "the probes do not compile"),
         ("arg32(0, 16)", "arg32(9, 0)", (), "the build with probes failed"),
         ("", "", ("-G",), "-G cannot be probed"),

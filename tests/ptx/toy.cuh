@@ -108,6 +108,8 @@ template <bool Combine> __global__ void exchange(const __grid_constant__ argumen
 		clean(call.own->slots[call.bank ^ 1]);
 		__syncwarp();
 	}
+	if (!Combine)
+		__syncthreads();
 	if (lane >= LANES || threadIdx.x % 32 != 0)
 		return;
 	if (call.phases & SEND) {
@@ -119,7 +121,9 @@ template <bool Combine> __global__ void exchange(const __grid_constant__ argumen
 	}
 	if (call.phases & RECV) {
 		wait(call, lane, networked);
-		if (Combine && lane == 0)
+		if (!Combine)
+			atomicAdd(&call.own->payload, 1);
+		else if (lane == 0)
 			read_payload(call);
 	}
 }

@@ -59,9 +59,9 @@ static size_t parameter_bytes(struct span parameter)
 }
 
 /* `rest` starts at the kernel's name. */
-static int read_entry(struct ptx_module *module, struct span *rest, struct ptx_error *error)
+static int read_entry(struct ptx_module *module, const char *start, struct span *rest, struct ptx_error *error)
 {
-	struct ptx_entry entry = { .name = span__trim(span__take_until(rest, '(')) };
+	struct ptx_entry entry = { .start = start, .name = span__trim(span__take_until(rest, '(')) };
 	struct span parameters = span__take_until(rest, ')');
 
 	while (span__length(parameters))
@@ -119,17 +119,15 @@ static int read_line(struct ptx_module *module, struct span *rest, struct ptx_er
 	if (span__is(word, ".visible") || span__is(word, ".weak"))
 		word = span__take_word(&line);
 	if (span__is(word, ".entry")) {
-		if (!module->declarations.start)
+		if (!module->contents.start)
 			return ptx_error__set(error, "the PTX has no .address_size");
-		if (!module->entry_count)
-			module->declarations.end = line_start;
 		rest->start = line.start;
-		return read_entry(module, rest, error);
+		return read_entry(module, line_start, rest, error);
 	}
 	if (span__is(word, ".target"))
 		module->target = line;
-	else if (span__is(word, ".address_size") && !module->declarations.start)
-		module->declarations = *rest;
+	else if (span__is(word, ".address_size") && !module->contents.start)
+		module->contents = *rest;
 	else if (span__starts_with(word, "$L__info_string"))
 		return add_string(module, word);
 	else if (span__is(word, ".b8") && module->string_count)

@@ -7,6 +7,7 @@
 struct ptx_entry {
 	struct span name;
 	size_t argument_bytes;
+	const char *start;
 	struct span body; /* between the braces */
 };
 
@@ -20,7 +21,7 @@ struct ptx_string {
 struct ptx_module {
 	struct span text;
 	struct span target;
-	struct span declarations; /* from the end of the header to the first kernel */
+	struct span contents; /* all that follows the header */
 	struct ptx_entry *entries;
 	size_t entry_count;
 	struct ptx_string *strings;

@@ -13,13 +13,15 @@ static const struct {
 	const char *after;
 } probes[SITE_KIND_COUNT] = {
 	[SITE_CLEANED] = { PLAIN, NULL, "cleaned" },
+	[SITE_SYNCED] = { PLAIN, NULL, "synced" },
 	[SITE_SENT] = { STORE, "before_signal", "sent" },
 	[SITE_NETWORK_SENT] = { DETOUR, "before_network", "network_sent" },
 	[SITE_GOT] = { POLL, NULL, "got" },
 	[SITE_NETWORK_GOT] = { POLL, NULL, "network_got" },
+	[SITE_POLLED] = { PLAIN, NULL, "polled" },
 	[SITE_ARRIVE] = { STORE, "before_signal", "arrived" },
 	[SITE_PASS] = { POLL, NULL, "passed" },
-	[SITE_READ] = { PLAIN, "stamp", "read_begun" },
+	[SITE_READ] = { PLAIN, NULL, "read_begun" },
 	[SITE_TIMEOUT] = { PLAIN, "timed_out", NULL },
 	[SITE_MASK] = { PLAIN, "masked", NULL },
 	[SITE_END] = { PLAIN, NULL, "end" },

@@ -85,17 +85,28 @@ struct site_defaults {
 
 	const uint32_t phases = EPTRACE_BOTH_PHASES;
 	const uint32_t lane = 0;
-	const bool has_peer = false;
 	const uint32_t peer = 0;
 	const uint32_t lane_of_peer = 0;
 	const uint64_t polled_bank = 0;
 	const uint64_t cleaned_bank = 0;
 	const uint32_t first_id = 0;
+	const uint32_t teams = 1;
+	const uint32_t team = 0;
 	const uint32_t helper = 0;
+	const bool reads = thread == 0;
 	const bool closes = block == 0 && thread == 0;
 
 	METHOD explicit site_defaults(uint32_t index = threadIdx.x) : thread(index)
 	{
+	}
+
+	/* A fifth of the instructions of a / b, and exact while a is below a million. */
+	PROBE uint32_t quotient(uint32_t a, uint32_t b)
+	{
+		float reciprocal;
+
+		asm("rcp.approx.ftz.f32 %0, %1;" : "=f"(reciprocal) : "f"(static_cast<float>(b)));
+		return static_cast<uint32_t>((static_cast<float>(a) + 0.5F) * reciprocal);
 	}
 
 	PROBE uint32_t load32(uint64_t global_address)

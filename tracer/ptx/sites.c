@@ -7,10 +7,12 @@ enum { MAX_BLOCK_LINES = 256 };
 
 const char *const site_kind_names[SITE_KIND_COUNT] = {
 	[SITE_CLEANED] = "cleaned",
+	[SITE_SYNCED] = "synced",
 	[SITE_SENT] = "sent",
 	[SITE_NETWORK_SENT] = "network-sent",
 	[SITE_GOT] = "got",
 	[SITE_NETWORK_GOT] = "network-got",
+	[SITE_POLLED] = "polled",
 	[SITE_ARRIVE] = "arrive",
 	[SITE_PASS] = "pass",
 	[SITE_READ] = "read",
@@ -162,6 +164,14 @@ void site_files__free(struct site_files *files)
 	}
 	free(files->blocks);
 	*files = (struct site_files){ 0 };
+}
+
+bool site_block__defines(const struct site_block *block, const char *name)
+{
+	for (size_t i = 0; i < block->value_count; i++)
+		if (span__is(block->values[i].name, name))
+			return true;
+	return false;
 }
 
 bool site_block__has(const struct site_block *block, enum site_kind kind)

@@ -6,10 +6,12 @@
 
 enum site_kind {
 	SITE_CLEANED,
+	SITE_SYNCED,
 	SITE_SENT,
 	SITE_NETWORK_SENT,
 	SITE_GOT,
 	SITE_NETWORK_GOT,
+	SITE_POLLED,
 	SITE_ARRIVE,
 	SITE_PASS,
 	SITE_READ,
@@ -58,6 +60,7 @@ int site_files__parse(struct site_files *files, const char *name, struct span te
 
 void site_files__free(struct site_files *files);
 
+bool site_block__defines(const struct site_block *block, const char *name);
 bool site_block__has(const struct site_block *block, enum site_kind kind);
 
 #endif

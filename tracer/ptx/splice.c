@@ -6,14 +6,19 @@
 
 static void write_site_struct(const struct site_block *block, ptrdiff_t number, FILE *out)
 {
+	static const enum site_kind optional[] = { SITE_CLEANED, SITE_SYNCED, SITE_POLLED, SITE_END };
+
 	(void)fprintf(out,
 		      "struct site_%td : eptrace::site_defaults {\n"
 		      "\tusing site_defaults::site_defaults;\n"
 		      "\tstatic constexpr eptrace_op op = %s;\n"
 		      "\tstatic constexpr bool first_thread_only = %d;\n"
-		      "\tstatic constexpr bool has_end_site = %d;\n",
+		      "\tstatic constexpr bool has_peer = %d;\n",
 		      number, block->is_combine ? "EPTRACE_COMBINE" : "EPTRACE_DISPATCH",
-		      block->first_thread_only, site_block__has(block, SITE_END));
+		      block->first_thread_only, site_block__defines(block, "peer"));
+	for (size_t i = 0; i < sizeof(optional) / sizeof(*optional); i++)
+		(void)fprintf(out, "\tstatic constexpr bool has_%s_site = %d;\n",
+			      site_kind_names[optional[i]], site_block__has(block, optional[i]));
 	for (size_t i = 0; i < block->value_count; i++) {
 		const struct site_value *value = &block->values[i];
 
@@ -56,6 +61,8 @@ static void write_line(struct span line, struct span kernel_name, FILE *out)
 {
 	static const char argument[] = "eptrace_argument_";
 
+	if (span__starts_with(span__trim(line), ".loc\t"))
+		return;
 	while (line.start < line.end) {
 		if (span__starts_with(line, argument)) {
 			(void)fprintf(out, "%.*s_param_", SPAN(kernel_name));
@@ -76,12 +83,26 @@ static void write_declarations(struct span declarations, FILE *out)
 	while (span__length(declarations)) {
 		struct span line = span__take_until(&declarations, '\n');
 
+		/* Only debug information follows. */
+		if (span__starts_with(span__trim(line), ".file"))
+			return;
 		if (span__starts_with(line, ".visible"))
 			span__take_word(&line);
-		if (span__find(line, " eptrace_") && span__starts_with(line, "."))
+		if (span__matches(line, span__of(".[cg]* eptrace_*")))
 			(void)fputs(".weak ", out);
 		write_line(line, span__of(""), out);
 	}
+}
+
+static void write_all_but_kernels(const struct ptx_module *probes, FILE *out)
+{
+	const char *start = probes->contents.start;
+
+	for (size_t i = 0; i < probes->entry_count; i++) {
+		write_declarations((struct span){ start, probes->entries[i].start }, out);
+		start = probes->entries[i].body.end + 1;
+	}
+	write_declarations((struct span){ start, probes->contents.end }, out);
 }
 
 /* In braces, the probe's registers hide the kernel's of the same names. */
@@ -94,7 +115,7 @@ static void write_body(struct span body, struct span kernel_name, bool in_braces
 
 		if (span__is(statement, "ret;"))
 			(void)fputs(in_braces ? "\tbra.uni $eptrace_done;\n" : "", out);
-		else if (span__length(statement) && !span__starts_with(statement, ".loc\t"))
+		else if (span__length(statement))
 			write_line(line, kernel_name, out);
 	}
 	(void)fputs(in_braces ? "$eptrace_done:\n\t}\n" : "", out);
@@ -121,11 +142,11 @@ int ptx_splice__write_module(const struct ptx_plan *plan, const struct site_file
 			     const struct ptx_module *module, const struct ptx_module *probes,
 			     FILE *out, struct ptx_error *error)
 {
-	const char *copied = module->declarations.start;
+	const char *copied = module->contents.start;
 	int result = 0;
 
 	(void)fwrite(module->text.start, 1, (size_t)(copied - module->text.start), out);
-	write_declarations(probes->declarations, out);
+	write_all_but_kernels(probes, out);
 	for (size_t i = 0; result == 0 && i < plan->insertion_count; i++) {
 		const struct ptx_insertion *insertion = &plan->insertions[i];
 

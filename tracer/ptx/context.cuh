@@ -1,0 +1,245 @@
+/* What a block of a probed kernel knows of its launch, and what is done with it off the hot path. */
+#ifndef TRACER_PTX_CONTEXT_CUH
+#define TRACER_PTX_CONTEXT_CUH
+
+#include "binding.h"
+#include "site.cuh"
+
+extern "C" {
+__constant__ eptrace_binding EPTRACE_BINDINGS[EPTRACE_BINDING_CAPACITY];
+__device__ uint32_t eptrace_long_waits[EPTRACE_BINDING_CAPACITY];
+}
+
+/* Code that a kernel has to jump over costs it an instruction fetch; a short call does not. */
+#ifndef OUT_OF_LINE
+#define OUT_OF_LINE static __device__ __noinline__
+#endif
+
+namespace eptrace
+{
+
+constexpr uint32_t NO_BINDING = EPTRACE_BINDING_CAPACITY;
+constexpr uint32_t MAX_JITTER_NS = 65536;
+
+/* A warp's status: its lane, its peer and these bits. */
+enum : uint32_t {
+	LANE_MASK = 0x3fff,
+	PEER_SHIFT = 14,
+	PEER_MASK = EPTRACE_MAX_RANKS - 1,
+	HAS_LANE = 1U << 26,
+	RECORDED = 1U << 27,
+	WAITED = 1U << 28,
+	SENDING = 1U << 29, /* over the network, or to a barrier */
+};
+
+/* No network id is this high. */
+constexpr uint64_t NETWORK_MARK = 1ULL << 63;
+
+/* The last load of a poll, or a network signal that is being sent. */
+struct alignas(16) sighting {
+	uint64_t time_ns; /* 0: nothing is to be recorded */
+	uint64_t address;
+};
+
+template <uint32_t Warps> struct context {
+	alignas(16) eptrace_frame frame;
+	uint32_t first_id;
+	uint32_t binding;
+	uint32_t phases;
+	uint64_t cleaned_bank;
+	uint64_t cleaned_ns;
+	uint32_t status[Warps];
+	uint32_t failures[Warps];
+	uint32_t word[Warps];
+	sighting seen[Warps];
+};
+
+template <class Site> using context_of = context<Site::first_thread_only ? 1 : 32>;
+
+/* One warp's view of the context, small enough to be passed in two registers. */
+template <class Site> struct recorder {
+	uint32_t context_address;
+	uint32_t warp;
+
+	METHOD context_of<Site> &block() const
+	{
+		return *static_cast<context_of<Site> *>(
+			Site::first_thread_only ? __cvta_local_to_generic(context_address) :
+						  __cvta_shared_to_generic(context_address));
+	}
+
+	METHOD uint32_t &status() const
+	{
+		return block().status[warp];
+	}
+
+	METHOD uint32_t lane() const
+	{
+		return status() & LANE_MASK;
+	}
+
+	METHOD uint32_t peer() const
+	{
+		return status() >> PEER_SHIFT & PEER_MASK;
+	}
+
+	METHOD eptrace_probe probe() const
+	{
+		eptrace_probe probe = EPTRACE_BINDINGS[block().binding].probe;
+
+		probe.phases = block().phases;
+		return probe;
+	}
+
+	METHOD eptrace_signal signal(uint64_t address, uint32_t word, uint8_t flags = 0) const
+	{
+		flags |= Site::has_peer ? EPTRACE_HAS_PEER : 0;
+		return { address, word, static_cast<uint16_t>(peer()), flags };
+	}
+
+	METHOD eptrace_signal seen_signal(uint32_t word) const
+	{
+		uint64_t address = block().seen[warp].address;
+
+		return signal(address & ~NETWORK_MARK, word,
+			      (address & NETWORK_MARK ? EPTRACE_NETWORK_ID : 0) |
+				      (status() & WAITED ? EPTRACE_WAITED : 0));
+	}
+
+	METHOD uint64_t network_id(uint32_t owner, uint32_t slot) const
+	{
+		return NETWORK_MARK | static_cast<uint64_t>(owner) << 32 | (block().first_id + slot);
+	}
+
+	METHOD void see(uint64_t time_ns, uint64_t address, uint32_t word) const
+	{
+		block().seen[warp] = { time_ns, address };
+		block().word[warp] = word;
+	}
+
+	METHOD void put_end(bool ended) const
+	{
+		uint16_t phases = block().phases;
+		uint32_t cell = phases & EPTRACE_SEND ? EPTRACE_CELL_END : EPTRACE_CELL_RECV_END;
+		uint8_t kind = Site::op == EPTRACE_DISPATCH ? EPTRACE_DISP_END : EPTRACE_COMB_END;
+		const eptrace_record unwritten = {};
+
+		if (ended)
+			eptrace_frame__put(block().frame, cell, kind, eptrace_now(),
+					   { 0, 0, phases, 0 });
+		else if (block().frame.cells)
+			eptrace_store_record(block().frame.cells + cell, &unwritten);
+	}
+};
+
+/* The lanes of a peer share a delay, or the slowest of them would always be slow. */
+template <class Site> OUT_OF_LINE void delay(recorder<Site> here, uint32_t salt)
+{
+	if (!(here.status() & HAS_LANE))
+		return;
+
+	uint64_t mixed = EPTRACE_BINDINGS[here.block().binding].jitter_seed;
+
+	for (uint64_t part : { here.block().frame.call, uint64_t(here.peer()), uint64_t(salt) }) {
+		mixed = (mixed + part + 1) * 0x9e3779b97f4a7c15ULL;
+		mixed ^= mixed >> 32;
+	}
+
+	uint64_t until = eptrace_now() + (mixed & 1 ? (mixed >> 1) % MAX_JITTER_NS : 0);
+
+	while (eptrace_now() < until)
+		__nanosleep(100);
+}
+
+template <class Site> OUT_OF_LINE void record_end(recorder<Site> here)
+{
+	if (here.block().binding != NO_BINDING) {
+		eptrace_probe probe = here.probe();
+
+		eptrace_probe__end(&probe, here.block().frame, Site::op, eptrace_now());
+	}
+}
+
+template <class Site> OUT_OF_LINE void record_clean(recorder<Site> here, uint32_t slots)
+{
+	eptrace_probe__cleaned(here.block().frame, here.block().cleaned_ns,
+			       here.block().cleaned_bank, slots);
+}
+
+template <class Site> OUT_OF_LINE void record_read(recorder<Site> here, uint64_t time_ns)
+{
+	eptrace_probe__read_begin(here.block().frame, blockIdx.x, blockIdx.x, time_ns, 0);
+}
+
+template <class Site> OUT_OF_LINE void record_network_send(recorder<Site> here, uint8_t kind)
+{
+	sighting &seen = here.block().seen[here.warp];
+
+	eptrace_probe__sent(here.block().frame, here.lane(), kind, seen.time_ns,
+			    here.seen_signal(here.block().word[here.warp]));
+	here.status() &= ~SENDING;
+	seen.time_ns = 0;
+}
+
+/*
+ * Finding the last block to end would cost every launch a round trip to memory. So one thread
+ * writes the END, a long wait in another block keeps taking it back, and the last of those waits
+ * writes it again.
+ */
+template <class Site> OUT_OF_LINE void record_long_wait(recorder<Site> here)
+{
+	if (!(here.status() & HAS_LANE))
+		return;
+
+	eptrace_probe probe = here.probe();
+	bool first = !(here.status() & WAITED);
+
+	/* A barrier's word tells how many ranks are still missing, so it is kept up to date. */
+	if (first || !Site::has_peer)
+		eptrace_probe__waiting(&probe, here.block().frame, here.lane(), eptrace_now(),
+				       here.seen_signal(here.block().word[here.warp]));
+	if (!first && !Site::has_peer)
+		eptrace_add32(&probe.progress->open_waits, UINT32_MAX);
+	here.status() |= WAITED;
+	if (!Site::has_end_site) {
+		if (first)
+			atomicAdd(&eptrace_long_waits[here.block().binding], 1);
+		here.put_end(false);
+	}
+}
+
+template <class Site> PROBE void finish_wait(recorder<Site> here)
+{
+	if (!Site::has_end_site && (here.status() & WAITED) &&
+	    atomicSub(&eptrace_long_waits[here.block().binding], 1) == 1)
+		here.put_end(true);
+	here.status() &= ~WAITED;
+}
+
+template <class Site> OUT_OF_LINE void record_poll(recorder<Site> here, uint8_t kind)
+{
+	eptrace_probe probe = here.probe();
+
+	eptrace_probe__got(&probe, here.block().frame, here.lane(), kind,
+			   here.block().seen[here.warp].time_ns,
+			   here.seen_signal(here.block().word[here.warp]));
+	finish_wait(here);
+}
+
+/* `kind` is TIMEOUT or MASK. */
+template <class Site> OUT_OF_LINE void record_failure(recorder<Site> here, uint8_t kind)
+{
+	if (!(here.status() & HAS_LANE) || !here.block().failures[here.warp])
+		return;
+
+	eptrace_probe probe = here.probe();
+
+	eptrace_probe__keep(&probe, here.block().frame, kind, eptrace_now(),
+			    here.seen_signal(kind == EPTRACE_MASK ? 1 : here.block().word[here.warp]));
+	if (kind == EPTRACE_MASK)
+		finish_wait(here);
+}
+
+} /* namespace eptrace */
+
+#endif
