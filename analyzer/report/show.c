@@ -98,6 +98,6 @@ int show__print(sqlite3 *db, const struct show_opts *opts, FILE *out)
 		return -ENOENT;
 	}
 	if (printed == opts->limit)
-		fprintf(out, "Cut at %" PRId64 " events; --limit changes that.\n", printed);
+		fprintf(out, "Only %" PRId64 " events are shown; --limit shows more.\n", printed);
 	return printed < 0 ? (int)printed : 0;
 }

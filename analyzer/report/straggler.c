@@ -11,11 +11,14 @@
 	" 100 * sum(times_last) / sum(calls) AS last_percent"                \
 	" FROM wait_times WHERE verdict = ?1 AND rank <> peer AND calls > 0 GROUP BY peer) "
 
-/* Twice the median peer's wait, and a millisecond more in all: below that it is noise. */
+/* One that stands out from the median peer and from the next; below a millisecond it is noise. */
 static const char find_sql[] = BY_PEER
-	"SELECT worst.peer FROM (SELECT * FROM peers ORDER BY mean_ns DESC LIMIT 1) worst,"
-	" (SELECT * FROM peers ORDER BY mean_ns LIMIT 1 OFFSET (SELECT (count(*) - 1) / 2 FROM peers))"
-	" median WHERE worst.mean_ns >= 2 * median.mean_ns AND worst.total_ns >= median.total_ns + 1e6";
+	", ranked AS (SELECT *, row_number() OVER (ORDER BY mean_ns DESC) AS place FROM peers)"
+	" SELECT worst.peer FROM ranked worst, ranked next, ranked median"
+	" WHERE worst.place = 1 AND next.place = 2"
+	" AND median.place = (SELECT count(*) / 2 + 1 FROM peers)"
+	" AND worst.mean_ns >= max(2 * median.mean_ns, 1.5 * next.mean_ns)"
+	" AND worst.total_ns >= median.total_ns + 1e6";
 
 static const char table_sql[] =
 	BY_PEER "SELECT peer, host, duration(mean_ns) AS 'mean wait', duration(max_ns) AS longest,"

@@ -49,8 +49,13 @@ class Evidence {
 
   slotHistory(rank, bank, slot) {
     return this.events.filter((event) => event.bank === bank && (event.kind === "CLEAN_DONE"
-      ? event.rank === rank : event.slot === slot && slotOwner(event) === rank));
+      ? event.rank === rank : hasSlot(event) && event.slot === slot && slotOwner(event) === rank));
   }
+}
+
+/* A launch, a start and a clean name the first slot of a bank, but are not about that slot. */
+function hasSlot(event) {
+  return event.slot !== null && !/^(LAUNCH|CLEAN_DONE)$|_START$/.test(event.kind);
 }
 
 function isSend(event) {
@@ -69,8 +74,8 @@ function duration(ns) {
 }
 
 function signalValue(event) {
-  return event.slot === null || event.value === null ? event.value
-    : "0x" + (event.value >>> 0).toString(16);
+  return hasSlot(event) && event.value !== null ? "0x" + (event.value >>> 0).toString(16)
+    : event.value;
 }
 
 function describeEvent(event) {

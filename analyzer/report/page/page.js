@@ -46,10 +46,6 @@ function pickSlot(event) {
   drawSlotHistory();
 }
 
-function hasSlot(event) {
-  return event.slot !== null && event.kind !== "CLEAN_DONE";
-}
-
 function selectEvents(title, events) {
   timeline.selected = events;
   byId("selection-section").hidden = events.length === 0;

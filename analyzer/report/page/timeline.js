@@ -13,7 +13,7 @@ function placeInCall(event) {
   if (isSend(event)) return 0.3;
   if (event.kind === "READ_BEGIN") return 0.9;
   if (event.kind.endsWith("_END")) return 0.95;
-  if (event.peer !== null || event.slot !== null) return 0.6 + 0.08 * ((event.peer ?? 0) % 4);
+  if (event.peer !== null || hasSlot(event)) return 0.6 + 0.08 * ((event.peer ?? 0) % 4);
   return 0.02;
 }
 
@@ -144,15 +144,22 @@ class Timeline {
         pen.setLineDash([3, 2]);
         pen.strokeRect(left, top, width, height);
       }
-      if (height < 9 || width < 9) continue;
-      const long = [call.op, call.handle && `handle ${call.handle}`,
-        call.bank !== null && `bank ${call.bank}`, unfinished && `${call.state}, never ended`];
-      const fits = [long.filter(Boolean).join(" · "), call.op ?? "", call.op?.[0] ?? ""]
-        .find((text) => text.length * 6.2 < width - 2);
-      pen.fillStyle = "#1b1f24";
-      pen.fillText(fits ?? "", left + 3, top + Math.min(8, height / 2));
+      if (height >= 9) this.drawCallLabel(call, unfinished, left, top, width);
     }
     pen.setLineDash([]);
+  }
+
+  /* A thin lane has no room above its events, so there the label goes between sends and polls. */
+  drawCallLabel(call, unfinished, left, top, width) {
+    const thin = this.laneHeight < 36;
+    const parts = [call.op, call.handle && `handle ${call.handle}`,
+      call.bank !== null && `bank ${call.bank}`, unfinished && "never ended"].filter(Boolean);
+    const room = thin ? width * 0.27 : width - 4;
+    const label = [4, 3, 2, 1].map((count) => parts.slice(0, count).join(" · "))
+      .concat(call.op?.[0] ?? "").find((text) => text.length * 5.8 < room);
+    this.pen.fillStyle = "#1b1f24";
+    this.pen.fillText(label ?? "", left + (thin ? width * 0.31 : 3),
+      thin ? this.y(call.rank) : top + 8);
   }
 
   drawEvents() {

@@ -45,7 +45,7 @@ WITH reasons(applies, exit_status, status, summary) AS (
 		'There are too few runs to bound the failure rate by --max-rate.'
 	FROM totals WHERE side = 'after'
 	UNION ALL
-	SELECT 1, 0, 'clean', iif(failed, 'Every fault is gone, and its hazard was exercised.',
+	SELECT 1, 0, 'clean', iif(failed, 'No fault recurred, and each hazard was exercised.',
 		'Neither set has a fault, so this shows no fix.')
 	FROM totals WHERE side = 'before')
 SELECT * FROM reasons WHERE applies LIMIT 1;

@@ -25,8 +25,8 @@ collisions AS (
 	SELECT iif(max(from_start), sum(same_parity), min(sum(same_parity), sum(NOT same_parity))) AS n
 	FROM switches GROUP BY grp, min(handle, last_handle), max(handle, last_handle)),
 replays AS (
-	SELECT e.call - lag(e.call) OVER (PARTITION BY v.id, json_extract(e.detail, '$.graph')
-		ORDER BY e.call) AS period
+	SELECT coalesce(e.call, 0) - lag(coalesce(e.call, 0))
+		OVER (PARTITION BY v.id, json_extract(e.detail, '$.graph') ORDER BY e.call) AS period
 	FROM verdicts v CROSS JOIN events e ON e.verdict = v.id
 		AND e.rank = (SELECT min(rank) FROM ranks WHERE verdict = v.id)
 	WHERE e.kind = 'GRAPH_REPLAY')

@@ -10,7 +10,7 @@ SELECT json_object(
 		'causedBy', caused_by, 'summary', printable(substr(summary, 1, 1000)),
 		'advice', printable(substr(advice, 1, 1000)), 'events', json(events)))
 		FROM (SELECT * FROM findings WHERE verdict = v.id
-			ORDER BY id = v.root_cause DESC, id LIMIT 30)),
+			ORDER BY id IN (SELECT root_cause FROM verdicts) DESC, id LIMIT 30)),
 	'symptoms', (SELECT json_group_array(json_array(printable(label),
 			printable(substr(summary, 1, 500))))
 		FROM (SELECT * FROM symptoms WHERE verdict = v.id LIMIT 10)),

@@ -6,6 +6,9 @@ shown AS MATERIALIZED (
 		WHERE r.verdict = :verdict AND :rank IN (-1, r.rank)
 			AND t.call BETWEEN :first_call AND :last_call
 		UNION
+		SELECT * FROM timeline
+		WHERE :first_call = 0 AND verdict = :verdict AND rank = :rank AND call IS NULL
+		UNION
 		SELECT t.* FROM cited CROSS JOIN timeline t ON t.id = cited.event
 		WHERE :rank IN (-1, t.rank))
 	ORDER BY is_cited DESC, :rank = -1 AND coalesce(outcome, 'ok') <> 'ok' DESC, common_ns DESC

@@ -1,0 +1,129 @@
+"""The HTML report, opened in headless Chromium."""
+
+import html
+import json
+import re
+import shutil
+
+import pytest
+
+from reports import HOSTILE, hostile_database, simulate
+from support import eptrace, run
+
+CHROMIUM = shutil.which("chromium") or shutil.which("google-chrome")
+needs_browser = pytest.mark.skipif(not CHROMIUM, reason="no Chromium")
+
+# Runs after the page's own script, and leaves what `steps` returns in the DOM.
+HARNESS = """<script>
+const text = (id) => document.getElementById(id).textContent;
+const rows = (id) => [...document.querySelectorAll(`#${id} tr`)].slice(1)
+  .map((row) => [...row.children].map((cell) => cell.textContent));
+const click = (selector, words = "") => [...document.querySelectorAll(selector)]
+  .find((node) => node.textContent.includes(words)).click();
+document.documentElement.dataset.result = JSON.stringify((() => { STEPS })());
+</script>"""
+
+
+def write_page(folder, *evidence):
+    page = folder / "report.html"
+    assert eptrace("analyze", *evidence, "--html", page).returncode in (0, 1, 3)
+    return page
+
+
+def browse(page, steps):
+    driven = page.with_name("driven.html")
+    driven.write_text(page.read_text() + HARNESS.replace("STEPS", steps))
+    options = ["--headless", "--no-sandbox", "--disable-gpu", "--disable-background-networking"]
+    options += ["--enable-logging=stderr", f"--user-data-dir={page.parent}/profile"]
+    shown = run(CHROMIUM, *options, "--window-size=1400,900", "--dump-dom", driven.as_uri())
+    assert "CONSOLE" not in shown.stderr, shown.stderr
+    return json.loads(html.unescape(re.search(r'data-result="([^"]*)"', shown.stdout)[1]))
+
+
+@pytest.fixture(scope="module")
+def wedge(tmp_path_factory):
+    return simulate(tmp_path_factory.mktemp("html") / "wedge", "wedge")
+
+
+def test_page_needs_no_network(wedge, tmp_path):
+    page = write_page(tmp_path, wedge).read_text()
+    assert "default-src 'none'" in page
+    assert not re.search(r"\b(src|href)=|@import|url\(", page)
+
+
+def test_unwritable_page_is_named(wedge, tmp_path):
+    result = eptrace("analyze", wedge, "--html", tmp_path / "absent/report.html", expect=2)
+    assert "absent/report.html: No such file" in result.stderr
+
+
+@needs_browser
+def test_wedge_opens_on_its_cause_and_clicks_lead_to_events(wedge, tmp_path):
+    seen = browse(
+        write_page(tmp_path, wedge),
+        """
+        const seen = { headline: text("headline"), view: text("view"), legend: text("legend") };
+        click("#chain button", "wiped signal");
+        Object.assign(seen, { cited: rows("selection"), slot: rows("slot-history") });
+        const before = timeline.to - timeline.from;
+        click("#zoom-in");
+        seen.zoom = (timeline.to - timeline.from) / before;
+        click("[name=axis][value=time]");
+        return { ...seen, timeView: text("view"), matrix: rows("matrix") };
+        """,
+    )
+    assert seen["headline"] == "Root cause: handle aliasing (proven)"
+    assert seen["view"].startswith("calls 1 to")
+    assert "S: stale" in seen["legend"] and "W: wiped" in seen["legend"]
+    story = ["FLAG_SENT", "CLEAN_DONE", "TIMEOUT"]
+    assert [row[3] for row in seen["cited"]] == story
+    assert [row[3] for row in seen["slot"] if row[3] != "WAITING"][-3:] == story
+    assert seen["zoom"] == pytest.approx(0.5)
+    assert re.match(r"[\d.]+ m?s from", seen["timeView"])
+    assert any("W" in row for row in seen["matrix"])
+
+
+@needs_browser
+@pytest.mark.unsanitized
+def test_rack_stays_small_and_opens_on_the_fault(tmp_path):
+    fault = ["--ranks", 72, "--iters", 30, "--inject", "drop-signal@17:50"]
+    page = write_page(tmp_path, simulate(tmp_path / "rack", *fault))
+    assert page.stat().st_size < 5 * 2**20
+    seen = browse(page, 'return [text("view"), text("legend"), text("coverage"), rows("matrix")];')
+    view, legend, coverage, matrix = seen
+    assert view == "calls 49 to 51"
+    assert "L: lost" in legend
+    assert "nearest to the fault" in coverage
+    assert len(matrix) == 72
+    assert [row.index("L") - 1 for row in matrix if "L" in row] == [17]
+
+
+@needs_browser
+def test_worst_verdict_leads_and_others_can_be_picked(wedge, tmp_path):
+    steps = """
+        const first = text("headline");
+        const picker = document.getElementById("verdicts");
+        picker.selectedIndex = 1;
+        picker.dispatchEvent(new Event("change"));
+        return [first, text("headline")];
+        """
+    seen = browse(write_page(tmp_path, simulate(tmp_path / "clean"), wedge), steps)
+    assert seen == ["Root cause: handle aliasing (proven)", "Clean"]
+
+
+@needs_browser
+def test_log_alone_gives_the_matrix(tmp_path):
+    line = (
+        "Warning: NCCL EP timeout for dispatch receive, rank {}, local_expert_idx 0, src_rank 2\n"
+    )
+    (tmp_path / "job.log").write_text(line.format(0) + line.format(1))
+    matrix = browse(write_page(tmp_path, tmp_path / "job.log"), 'return rows("matrix");')
+    assert matrix == [["0", "", "", "●"], ["1", "", "", "●"], ["2", "", "", ""]]
+
+
+@needs_browser
+def test_markup_stays_text(wedge, tmp_path):
+    steps = 'return [document.title, document.images.length, text("chain"), text("remarks")];'
+    title, images, chain, remarks = browse(write_page(tmp_path, hostile_database(wedge)), steps)
+    assert title.startswith("Root cause") and images == 0
+    shown = HOSTILE.replace("\x1b", "\\x1b")
+    assert shown in chain and shown in remarks

@@ -1,0 +1,32 @@
+"""Evidence for the tests of the reports."""
+
+import contextlib
+import sqlite3
+
+from support import REPRO, eptrace, run
+
+HOSTILE = "</script><img src=x onerror=\"document.title='owned'\">'\"\\\x1b[31m<!--"
+
+
+def simulate(folder, *arguments):
+    assert run(REPRO, *arguments, "--backend", "sim", "--out", folder).returncode in (0, 1)
+    return folder
+
+
+def edited_database(dumps, *statements):
+    """Saves the dumps as a database, and changes it as only odd hosts or timings could."""
+    path = dumps.with_suffix(".db")
+    eptrace("analyze", dumps, "--db", path)
+    with contextlib.closing(sqlite3.connect(path)) as database, database:
+        for statement in statements:
+            database.execute(statement, {"hostile": HOSTILE})
+    return path
+
+
+def hostile_database(dumps):
+    return edited_database(
+        dumps,
+        "UPDATE ranks SET host = :hostile",
+        "UPDATE findings SET summary = :hostile",
+        "INSERT INTO warnings VALUES (NULL, :hostile)",
+    )
