@@ -13,6 +13,7 @@ enum {
 /* Unlike those in cuda_driver.h, any of these may be missing from an older driver. */
 #define DRIVER_FUNCTIONS(X)                                                                    \
 	X(cuCtxGetCurrent, (void **context))                                                   \
+	X(cuCtxGetId, (void *context, uint64_t *id))                                           \
 	X(cuCtxSetCurrent, (void *context))                                                    \
 	X(cuEventCreate, (void **event, unsigned flags))                                       \
 	X(cuEventDestroy_v2, (void *event))                                                    \
@@ -71,6 +72,11 @@ void *driver__current_context(void)
 
 	CALL(cuCtxGetCurrent, &context);
 	return context;
+}
+
+int driver__context_id(void *context, uint64_t *id)
+{
+	return CALL(cuCtxGetId, context, id);
 }
 
 struct stream_capture driver__capture(void *stream)

@@ -6,7 +6,7 @@
 #include <stddef.h>
 #include <stdint.h>
 
-enum { DRIVER_NOT_READY = 600 };
+enum { DRIVER_INVALID_CONTEXT = 201, DRIVER_NOT_READY = 600, DRIVER_CONTEXT_DESTROYED = 709 };
 
 /* The start of a CUlaunchConfig. */
 struct launch_config {
@@ -31,15 +31,14 @@ void *driver__current_context(void);
 struct stream_capture driver__capture(void *stream);
 
 /* Each returns a CUresult. */
+int driver__context_id(void *context, uint64_t *id);
 int driver__create_event(void **event);
 int driver__record_event(void *event, void *stream);
 int driver__destroy_event(void *event);
-
-/* For a thread of the shim's own. Leaves other threads' graph captures alone. */
 int driver__enter_context(void *context);
-int driver__query_event(void *event);
 
 /* These wait for nothing but themselves, and are safe while a stream is being captured. */
+int driver__query_event(void *event);
 int driver__read(void *to, uint64_t from, size_t bytes);
 int driver__write(uint64_t to, const void *from, size_t bytes);
 

@@ -35,7 +35,7 @@ struct group {
 	unsigned layers; /* those that the ring names as active */
 	bool has_run[EPTRACE_OP_COUNT];
 	bool is_followed; /* a marker has been posted */
-	int polled_error;
+	int fatal_error;  /* as the watcher found it */
 	_Atomic uint64_t kernels_noted;
 	LIST_ENTRY(group) link;
 };

@@ -14,17 +14,33 @@ struct marker {
 };
 
 struct markers {
+	void *context;
+	uint64_t context_id;
 	_Atomic uint64_t posted;
 	uint64_t passed;
 	uint64_t ended;
 	struct marker ring[MARKER_COUNT];
 };
 
+/* cudaDeviceReset() takes the events with it, and leaves the context's handle as it was. */
+static bool have_events(const struct markers *markers)
+{
+	uint64_t id = 0;
+	int result = driver__context_id(markers->context, &id);
+
+	return result ? result != DRIVER_CONTEXT_DESTROYED && result != DRIVER_INVALID_CONTEXT
+		      : id == markers->context_id;
+}
+
 struct markers *markers__new(void)
 {
 	struct markers *markers = calloc(1, sizeof(*markers));
 
-	for (size_t i = 0; markers && i < MARKER_COUNT; i++) {
+	if (!markers)
+		return NULL;
+	markers->context = driver__current_context();
+	driver__context_id(markers->context, &markers->context_id);
+	for (size_t i = 0; i < MARKER_COUNT; i++) {
 		if (driver__create_event(&markers->ring[i].event)) {
 			markers__free(markers);
 			return NULL;
@@ -35,8 +51,10 @@ struct markers *markers__new(void)
 
 void markers__free(struct markers *markers)
 {
-	for (size_t i = 0; markers && i < MARKER_COUNT && markers->ring[i].event; i++)
-		driver__destroy_event(markers->ring[i].event);
+	if (markers && have_events(markers)) {
+		for (size_t i = 0; i < MARKER_COUNT && markers->ring[i].event; i++)
+			driver__destroy_event(markers->ring[i].event);
+	}
 	free(markers);
 }
 
@@ -57,6 +75,11 @@ int markers__poll(struct markers *markers, uint64_t *ended)
 	uint64_t pending = markers->posted;
 	int result = 0;
 
+	/* What was launched in a context that is gone hangs no more. */
+	if (pending && !have_events(markers)) {
+		*ended = markers->ring[(pending - 1) % MARKER_COUNT].launches;
+		return 0;
+	}
 	/* An event that has long passed still returns the context's sticky error. */
 	if (pending && markers->passed == pending)
 		markers->passed--;

@@ -38,23 +38,26 @@ static struct timespec from_now(uint64_t delay_ns)
 
 static void look_at(struct group *group, const struct look *look)
 {
-	uint64_t ended = 0;
-	int result = group->markers ? markers__poll(group->markers, &ended) : 0;
-	/* The job gets until the next look to run into the error, and so to name its own call. */
-	bool failed = cuda_error__is_fatal(result) && (look->last || group->polled_error);
+	/* The job gets until the next look to run into an error, and so to name its own call. */
+	bool reports_error = look->last || group->fatal_error;
 
-	group->polled_error = result;
-	eptrace_ring__ended(group->ring, ended);
-	if (look->quiet || failed)
+	if (group->markers && !group->fatal_error) {
+		uint64_t ended = 0;
+		int result = markers__poll(group->markers, &ended);
+
+		eptrace_ring__ended(group->ring, ended);
+		group->fatal_error = cuda_error__is_fatal(result) ? result : 0;
+	}
+	if (look->quiet || group->fatal_error)
 		recent_kernels__record(group);
-	if (failed)
-		eptrace_ring__cuda_error(group->ring, result, "eptrace's cuEventQuery");
+	if (reports_error)
+		eptrace_ring__cuda_error(group->ring, group->fatal_error, "eptrace's cuEventQuery");
 }
 
 static void visit(struct group *group, const void *look)
 {
-	if (group->context && !driver__enter_context(group->context))
-		look_at(group, look);
+	driver__enter_context(group->context);
+	look_at(group, look);
 }
 
 static void *watch(void *unused)
