@@ -15,7 +15,7 @@
 enum { MAX_WARNINGS = 20, MAX_SKIPPED_BYTES = 256 << 20 };
 
 /* What became of a member; errors are negative. */
-enum { TAKEN, BROKEN, ABANDONED, ARCHIVE_ENDED, PAST_LIMIT };
+enum { TAKEN, BROKEN, ABANDONED, TOO_LARGE, ARCHIVE_ENDED, PAST_LIMIT };
 
 struct unpacker {
 	struct analysis *analysis;
@@ -137,6 +137,19 @@ static uint64_t useful_bytes(struct unpacker *unpacker)
 	return MIN(member->bytes, end);
 }
 
+/* Zeros end an archive only if their frame is sound. tar pads with 10 KiB of them at most. */
+static int read_end(struct frames *frames)
+{
+	uint8_t block[TAR_BLOCK_BYTES];
+
+	for (int left = 32; left && frames->in_frame && !frames->damaged; left--) {
+		frames__verify(frames);
+		if (frames->in_frame && !frames__read(frames, block, sizeof(block)))
+			break;
+	}
+	return frames->in_frame || frames->damaged ? BROKEN : ARCHIVE_ENDED;
+}
+
 static int read_header(struct unpacker *unpacker)
 {
 	static const uint8_t zeros[TAR_BLOCK_BYTES];
@@ -149,7 +162,7 @@ static int read_header(struct unpacker *unpacker)
 	if (frames__read(&unpacker->frames, block, sizeof(block)) < sizeof(block))
 		return BROKEN;
 	if (memcmp(block, zeros, sizeof(block)) == 0)
-		return ARCHIVE_ENDED;
+		return read_end(&unpacker->frames);
 	if (!tar__read_header(block, &member)) {
 		unpacker->frames.damaged = true;
 		return BROKEN;
@@ -171,10 +184,8 @@ static int read_member(struct unpacker *unpacker)
 		outcome = fill(unpacker, useful_bytes(unpacker));
 	if (outcome == TAKEN)
 		outcome = skip_rest(unpacker);
-	if (outcome == -ENOMEM) {
-		warn(unpacker, "not enough memory to unpack %s", unpacker->member.name);
-		return ABANDONED;
-	}
+	if (outcome == -ENOMEM)
+		return TOO_LARGE;
 	if (outcome != TAKEN)
 		return outcome;
 	if (unpacker->filled && strcmp(unpacker->member.name, BUNDLE_PROBLEMS_NAME) == 0)
@@ -201,9 +212,11 @@ static int recover(struct unpacker *unpacker, int outcome)
 
 		if (error)
 			return error;
-	} else if (outcome == ABANDONED && !goes_on) {
+	} else if (outcome == TOO_LARGE) {
+		warn(unpacker, "not enough memory to unpack %s", name);
+	} else if (outcome == ABANDONED) {
 		warn(unpacker,
-		     "what follows %s is not unpacked: past the limit of 256 MiB that are no dumps",
+		     "%s is not unpacked: past the limit of 256 MiB that belong to no dump",
 		     name);
 	}
 	return goes_on ? TAKEN : ARCHIVE_ENDED;
@@ -217,7 +230,7 @@ int bundle__unpack(struct analysis *analysis, const char *name, const void *byte
 	while (outcome == TAKEN) {
 		progress__show("Unpacking", unpacker.frames.input.pos, size);
 		outcome = read_member(&unpacker);
-		if (outcome == BROKEN || outcome == ABANDONED || outcome == ARCHIVE_ENDED)
+		if (outcome > TAKEN && outcome != PAST_LIMIT)
 			outcome = recover(&unpacker, outcome);
 	}
 	if (outcome == PAST_LIMIT)

@@ -53,18 +53,15 @@ static void replace(const struct replacement *replacement, char **out, char **in
 
 static char *next_odd_byte(char *at, const char *end)
 {
-	for (; end - at >= 2 * (ptrdiff_t)sizeof(lanes); at += 2 * sizeof(lanes)) {
-		lanes first, second;
-		uint64_t any[2];
+	for (; end - at >= (ptrdiff_t)sizeof(lanes); at += sizeof(lanes)) {
+		lanes bytes;
+		uint64_t halves[2];
 
-		memcpy(&first, at, sizeof(first));
-		memcpy(&second, at + sizeof(first), sizeof(second));
-
-		lanes odd = (first <= 0) | (first == ESC) | (second <= 0) | (second == ESC);
-
-		memcpy(any, &odd, sizeof(any));
-		if (any[0] | any[1])
-			break;
+		memcpy(&bytes, at, sizeof(bytes));
+		bytes = (bytes <= 0) | (bytes == ESC);
+		memcpy(halves, &bytes, sizeof(halves));
+		if (halves[0] | halves[1])
+			return at + (halves[0] ? __builtin_ctzll(halves[0]) : 64 + __builtin_ctzll(halves[1])) / 8;
 	}
 	while (at < end && (int8_t)*at > 0 && *at != ESC)
 		at++;
@@ -104,6 +101,14 @@ static void skip_zeros(const char *text, char **out, char **in, const char *end)
 		*(*out)++ = '?';
 }
 
+/* Progress bars fill whole logs with other characters. */
+static bool starts_odd_space(const char *at, const char *end)
+{
+	uint8_t lead = *at;
+
+	return lead == 0xc2 || lead == 0xef || (lead == 0xe2 && end - at > 1 && (uint8_t)at[1] < 0x90);
+}
+
 static void clean_odd_byte(const char *text, char **out, char **in, const char *end)
 {
 	const struct replacement *replacement;
@@ -113,7 +118,7 @@ static void clean_odd_byte(const char *text, char **out, char **in, const char *
 		skip_zeros(text, out, in, end);
 	} else if (**in == ESC && (size = sequence_size(*in, end))) {
 		*in += size;
-	} else if ((uint8_t) * *in >= 0xc2 && (replacement = look_up(odd_spaces, *in, end))) {
+	} else if (starts_odd_space(*in, end) && (replacement = look_up(odd_spaces, *in, end))) {
 		replace(replacement, out, in);
 	} else {
 		bool latin1_space =
@@ -164,7 +169,7 @@ size_t clean__pasted(char *text, size_t size)
 	if (!memchr(text, '[', size) && !memchr(text, '&', size) && !memchr(text, '\\', size))
 		return size;
 	for (char *in = text; in < end;) {
-		bool plain = *in == ' ' || (*in >= 'a' && *in <= 'z');
+		bool plain = *in != 'E' && (*in == ' ' || isalnum((unsigned char)*in));
 		size_t colour = plain ? 0 : bare_colour_size(in, end);
 		const struct replacement *replacement = plain ? NULL : look_up(markup, in, end);
 

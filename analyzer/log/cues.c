@@ -1,10 +1,11 @@
 /*
  * The text is sampled one 4-byte gram at a time, without overlap. Wherever a cue lies, one of the
- * samples falls within its first seven bytes, so each cue is listed under the four grams there.
+ * samples falls within any seven of its bytes, so each cue is listed under four adjacent grams.
  */
 #include "analyzer/log/cues.h"
 
 #include <errno.h>
+#include <limits.h>
 #include <stdint.h>
 #include <stdlib.h>
 #include <string.h>
@@ -14,11 +15,14 @@ enum {
 	HASH_BITS = 15,
 	MAX_ENTRIES = 4096,
 	GRAMS_AT_ONCE = 4,
+	MAX_WINDOW_START = 128,
+	WORD_COST = 8,
 };
 
 struct entry {
 	const char *text;
 	uint32_t gram;
+	uint32_t last_gram; /* tells apart the many cues that begin alike */
 	uint16_t next; /* with the same hash; 0: none */
 	uint16_t owner;
 	uint16_t size;
@@ -56,16 +60,42 @@ void cues__free(struct cues *cues)
 	free(cues);
 }
 
+/* Prefers grams that no other cue is listed under, and that ordinary words are unlikely to hold. */
+static size_t rarest_window(const struct cues *cues, const char *text, size_t size)
+{
+	unsigned lowest = UINT_MAX;
+	size_t best = 0;
+
+	for (size_t start = 0; start + CUE_MIN_BYTES <= size && start < MAX_WINDOW_START; start++) {
+		unsigned cost = 0;
+
+		for (const char *at = text + start; at < text + start + GRAM_BYTES; at++) {
+			for (uint16_t i = cues->first[hash(gram_at(at))]; i; i = cues->entries[i].next)
+				cost++;
+			cost += strspn(at, "abcdefghijklmnopqrstuvwxyz") >= GRAM_BYTES ? WORD_COST : 0;
+		}
+		if (cost < lowest) {
+			lowest = cost;
+			best = start;
+		}
+	}
+	return best;
+}
+
 int cues__add(struct cues *cues, const char *text, size_t size, unsigned owner)
 {
 	if (size < CUE_MIN_BYTES || cues->entry_count + GRAM_BYTES >= MAX_ENTRIES)
 		return -EINVAL;
-	for (int offset = 0; offset < GRAM_BYTES; offset++) {
+
+	size_t window = rarest_window(cues, text, size);
+
+	for (size_t offset = window; offset < window + GRAM_BYTES; offset++) {
 		uint32_t gram = gram_at(text + offset);
 
 		cues->entries[++cues->entry_count] = (struct entry){
 			.text = text,
 			.gram = gram,
+			.last_gram = gram_at(text + size - GRAM_BYTES),
 			.next = cues->first[hash(gram)],
 			.owner = owner,
 			.size = size,
@@ -93,8 +123,7 @@ static bool lies_at(const struct entry *entry, const char *sample, const char *t
 {
 	return entry->gram == gram_at(sample) && sample - text >= entry->offset &&
 	       end - sample >= entry->size - entry->offset &&
-	       gram_at(sample - entry->offset + CUE_MIN_BYTES - GRAM_BYTES) ==
-		       gram_at(entry->text + CUE_MIN_BYTES - GRAM_BYTES) &&
+	       gram_at(sample - entry->offset + entry->size - GRAM_BYTES) == entry->last_gram &&
 	       memcmp(sample - entry->offset, entry->text, entry->size) == 0;
 }
 

@@ -8,7 +8,7 @@
 #include <sys/param.h>
 
 enum {
-	DEFAULT_CUE_BYTES = 11,
+	DEFAULT_CUE_BYTES = 32,
 	MAX_SETUP_HITS = 10000, /* a row's; a job says who runs where when it starts */
 	MAX_RECORDS = 1 << 16,	/* on a line */
 };

@@ -79,5 +79,5 @@ WITH unplaced AS (
 			|| ', so that does not show the job to be healthy.', ''
 	FROM log_job
 )
-SELECT 'Cannot tell. ' || reason AS summary, remedy || capture AS needs
+SELECT reason AS summary, remedy || capture AS needs
 FROM reasons, log_facts WHERE holds LIMIT 1;

@@ -1,0 +1,44 @@
+/*
+ * An input is a bundle. Few changes to compressed data get past zstd, so the same bytes also serve as
+ * the archive inside a bundle, and as a dump to redact.
+ */
+#include "analyzer/bundle/bundle.h"
+#include "analyzer/bundle/redact.h"
+
+#include <stdlib.h>
+#include <string.h>
+#include <zstd.h>
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
+
+static void read_bundle(struct analysis *analysis, const void *bytes, size_t size)
+{
+	if (bundle__recognize(bytes, size, -1) && bundle__read(analysis, "fuzz", bytes, size, -1))
+		abort();
+}
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+{
+	size_t room = ZSTD_compressBound(size);
+	struct analysis *analysis = analysis__new();
+	struct scrubber *scrubber = scrubber__new(1);
+	uint8_t *scratch = malloc(room);
+
+	if (!analysis || !scrubber || !scratch)
+		abort();
+	read_bundle(analysis, data, size);
+	read_bundle(analysis, scratch, ZSTD_compress(scratch, room, data, size, 1));
+
+	uint8_t *dump = malloc(size + !size);
+
+	if (!dump)
+		abort();
+	memcpy(dump, data, size);
+	if (redact__learn_host(scrubber, dump, size) == 0)
+		(void)redact__dump(scrubber, dump, &size);
+	free(dump);
+	free(scratch);
+	scrubber__free(scrubber);
+	analysis__free(analysis);
+	return 0;
+}
