@@ -1,11 +1,12 @@
 #include "analyzer/bundle/scrubber.h"
 
 #include "analyzer/common/array.h"
-#include "analyzer/log/regex.h"
+#include "analyzer/common/regex.h"
 
 #include <ctype.h>
 #include <errno.h>
 #include <inttypes.h>
+#include <stdbool.h>
 #include <sys/param.h>
 
 /* A shorter name counts only as a word of its own. */

@@ -216,8 +216,7 @@ static int recover(struct unpacker *unpacker, int outcome)
 		warn(unpacker, "not enough memory to unpack %s", name);
 	} else if (outcome == ABANDONED) {
 		warn(unpacker,
-		     "%s is not unpacked: past the limit of 256 MiB that belong to no dump",
-		     name);
+		     "%s is not unpacked: past the limit of 256 MiB that belong to no dump", name);
 	}
 	return goes_on ? TAKEN : ARCHIVE_ENDED;
 }

@@ -2,10 +2,10 @@
 
 #include "analyzer/bundle/format.h"
 #include "analyzer/bundle/roll_call.h"
+#include "analyzer/common/intern.h"
 #include "analyzer/common/progress.h"
 #include "analyzer/common/text.h"
 #include "analyzer/dump/dump.h"
-#include "analyzer/log/intern.h"
 
 #include <errno.h>
 #include <fcntl.h>

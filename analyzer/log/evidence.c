@@ -14,6 +14,7 @@ enum {
 	MAX_TEXT_BYTES = 2 << 20,
 	QUOTE_BEFORE = 160,
 	QUOTE_AFTER = 120,
+	MAX_FOLD_DISTANCE = 512,
 };
 
 enum { SEEN_WAITING = 1, SEEN_AWAITED = 2 };
@@ -42,8 +43,8 @@ static bool is_folded(const struct line *line, const struct record *record)
 {
 	const char *marker = "x across cluster]";
 
-	return memmem(line->text + record->end, MIN(line->size - record->end, QUOTE_AFTER), marker,
-		      strlen(marker));
+	return memmem(line->text + record->end, MIN(line->size - record->end, MAX_FOLD_DISTANCE),
+		      marker, strlen(marker));
 }
 
 static bool first_seen(struct evidence *evidence, int64_t node, int64_t rank, uint8_t role)

@@ -2,9 +2,9 @@
 #ifndef ANALYZER_LOG_EVIDENCE_H
 #define ANALYZER_LOG_EVIDENCE_H
 
-#include "analyzer/log/intern.h"
-#include "analyzer/log/origin.h"
-#include "analyzer/log/record.h"
+#include "analyzer/common/intern.h"
+#include "analyzer/log/match/origin.h"
+#include "analyzer/log/match/record.h"
 
 #include <eptrace/format.h>
 

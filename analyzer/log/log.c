@@ -1,11 +1,12 @@
 #include "analyzer/log/log.h"
 
+#include "analyzer/common/array.h"
 #include "analyzer/common/embed.h"
 #include "analyzer/common/sql.h"
-#include "analyzer/log/decode.h"
-#include "analyzer/log/doubts.h"
-#include "analyzer/log/foreign.h"
-#include "analyzer/log/gather.h"
+#include "analyzer/log/input/decode.h"
+#include "analyzer/log/input/foreign.h"
+#include "analyzer/log/match/gather.h"
+#include "analyzer/log/ranks/doubts.h"
 #include "analyzer/log/store.h"
 
 #include <errno.h>
@@ -166,7 +167,7 @@ int log_reader__conclude(struct log_reader *reader)
 
 	if (!error)
 		error = store_evidence(reader->db, &reader->evidence);
-	for (size_t i = 0; i < sizeof(scripts) / sizeof(*scripts) && !error; i++)
+	for (size_t i = 0; i < LENGTH_OF(scripts) && !error; i++)
 		error = sql__run(reader->db, scripts[i][0], scripts[i][1]);
 	return error ? error : sql__run(reader->db, "logs", "RELEASE logs");
 }

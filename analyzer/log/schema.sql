@@ -49,6 +49,7 @@ CREATE TABLE IF NOT EXISTS log_job (
 	several_groups   INTEGER NOT NULL, -- 1: the job is larger than its EP group
 	mixed_groups     INTEGER NOT NULL, -- 1: different hosts or tasks print as the same rank
 	assumed_one_node INTEGER NOT NULL,
+	assumed_width    INTEGER, -- ranks in an NVLink domain, if taken to be those of a node
 	beyond_limit     INTEGER NOT NULL, -- 1: ranks above the limit were left out
 	dropped          INTEGER NOT NULL, -- lines for which log_lines had no room
 	verdict          INTEGER REFERENCES verdicts -- that the logs went into

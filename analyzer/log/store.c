@@ -136,7 +136,8 @@ int log_store__add_job(sqlite3 *db, const struct evidence *evidence, const struc
 		       const struct rank_caveats *caveats)
 {
 	struct row row = { .statement = sql__prepare(
-				   db, "INSERT INTO log_job VALUES (?, ?, ?, ?, ?, ?, ?, NULL)") };
+				   db,
+				   "INSERT INTO log_job VALUES (?, ?, ?, ?, ?, ?, ?, ?, NULL)") };
 
 	if (!row.statement)
 		return -EIO;
@@ -145,6 +146,7 @@ int log_store__add_job(sqlite3 *db, const struct evidence *evidence, const struc
 	put_number(&row, shape__has_several_groups(shape));
 	put_number(&row, caveats->mixed_groups);
 	put_number(&row, caveats->assumed_one_node);
+	put_number(&row, shape->width_assumed ? shape->width : UNKNOWN);
 	put_number(&row, caveats->beyond_limit);
 	put_number(&row, (int64_t)evidence->dropped);
 	return insert_last(&row);

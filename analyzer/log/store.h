@@ -2,8 +2,8 @@
 #ifndef ANALYZER_LOG_STORE_H
 #define ANALYZER_LOG_STORE_H
 
-#include "analyzer/log/graph.h"
-#include "analyzer/log/ranks.h"
+#include "analyzer/log/ranks/graph.h"
+#include "analyzer/log/ranks/ranks.h"
 
 int log_store__add_file(sqlite3 *db, uint32_t id, const char *name, uint64_t lines,
 			const char *trouble);

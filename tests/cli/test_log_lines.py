@@ -17,6 +17,7 @@ SCALE_UP = f"DeepEP combine (scale-up wait) timeout, {SCALE}, channel: 1, lane: 
 RDMA_CHECK = f"DeepEP dispatch forwarder timeout (RDMA check), {AT}, dst NVL: 1, src RDMA lane: 3, "
 COORDINATOR = "DeepEP RDMA sender coordinator timeout, channel: 3, IB: 2, nvl 5, dst IB: 0, tail: 4, "
 NVL_SENDER = f"DeepEP combine NVL sender timeout, {AT}, dst NVL: 1, RDMA lane: 3, head: 0, tail: 9, "
+CPU_WAIT = "Dispatch CPU wait exception (a.hpp:9): CPU side received count (scaleup: 3): "
 NVL_RECEIVER = f"DeepEP dispatch NVL receiver timeout, {AT}, "
 
 # A library's lines, each with its waiter and the rank that it awaits.
@@ -105,7 +106,10 @@ WAITS = {
         (SCALE_UP + "-1 (wait=1)", 41, None),
         (f"DeepEP combine (scale-out wait all) timeout, {SCALE}, channel: 1, lane: 0, signal: 1, expected: 2", 41, 5),
         ("DeepEP PP send timeout, recv buffer is full", None, None),
-        ("Dispatch CPU wait exception (a.hpp:9): CPU side received count (scaleup: 3): 0 -2 # 0", 3, None),
+        (CPU_WAIT + "-2 -10 0 -1 # 0 0", 3, 2),
+        (CPU_WAIT + "0 0 0 0 # 0 0", 3, None),
+        (f"ep_size=72 nnodes=4\n{GIN.format(6, 2)}", 41, 59),
+        (f"ep_size=72 nnodes=18\n{GIN.format(6, 2)}", None, None),
     ],
     "uccl-ep": [
         (f"EP sender head-wait timeout: {UCCL} lane:1 cached_head:0 live_head:0 tail_idx:9 recv_cap:8", 21, 13),

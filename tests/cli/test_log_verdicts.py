@@ -86,6 +86,8 @@ def test_masking_ends_without_an_error():
         ("srun: error: a: task 3: Out Of Memory", "dead-rank"),
         ("srun: error: a: task 3: Killed", "late-rank"),
         ("[rank3]: CUDA error: uncorrectable ECC error encountered", "hardware-fault"),
+        ("[rank3]: CUDA_ERROR_CONTAINED", "hardware-fault"),
+        ("[rank1]: CUDA_ERROR_CONTAINED", "late-rank"),
     ],
 )
 def test_what_became_of_the_awaited_rank(line, kind):
@@ -216,3 +218,12 @@ def test_clean_dumps_stay_clean_only_beside_a_quiet_log(tmp_path):
     dumps = simulate(tmp_path)
     for lines, status in ((["step 1"], "clean"), ([TRAPPED], "inconclusive"), (WAITS_FOR_3, "fault")):
         assert analyze(dumps, "-", input=text_of(lines))["status"] == status
+
+
+def test_reports_beside_the_dumps_are_no_logs(tmp_path):
+    dumps = simulate(tmp_path)
+    reports = ("--html", dumps / "report.html", "--perfetto", dumps / "trace.json")
+    (dumps / "verdict.json").write_text(eptrace("analyze", dumps, "--json", *reports).stdout)
+    verdict = analyze(dumps)
+    assert verdict["status"] == "clean"
+    assert "log" not in verdict["job"]["layers"]

@@ -1,6 +1,6 @@
 /*
- * An input is a bundle. Few changes to compressed data get past zstd, so the same bytes also serve as
- * the archive inside a bundle, and as a dump to redact.
+ * An input is a bundle. Few changes to compressed data get past zstd, so the same bytes also serve
+ * as the archive inside a bundle, and as a dump to redact.
  */
 #include "analyzer/bundle/bundle.h"
 #include "analyzer/bundle/redact.h"

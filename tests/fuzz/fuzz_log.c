@@ -20,7 +20,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 		abort();
 	if (log_reader__conclude(reader) != 0 ||
 	    sql__integer(db, "SELECT count(*) FROM findings WHERE confidence = 'proven'") ||
-	    sql__integer(db, "SELECT count(*) FROM verdicts WHERE root_cause IS NULL AND needs IS NULL"))
+	    sql__integer(
+		    db, "SELECT count(*) FROM verdicts WHERE root_cause IS NULL AND needs IS NULL"))
 		abort();
 	log_reader__free(reader);
 	analysis__free(analysis);

@@ -1,5 +1,5 @@
 /* The lines that report a fault other than a wait. */
-#include "analyzer/log/patterns.h"
+#include "analyzer/log/patterns/patterns.h"
 
 #define CUDA_ERROR(code, text, name, driver_name)                                             \
 	.regex = "(?:" text "|" name "\\b|" driver_name "\\b|(?:CUDA|Cuda) (?:error|failure)" \
@@ -70,9 +70,9 @@ const struct pattern error_patterns[] = {
 	{ XID(" = 154"), HARDWARE("a GPU in need of recovery") },
 	{ XID(" IN (109, 119, 120)"), HARDWARE("a fault in the driver or the GPU's firmware"),
 	  .weak = true },
-	{ XID(" = 31 OR :code = 13 AND :address"), BAD_ACCESS("a bad address in a kernel"),
+	{ XID(" = 31 OR :code = 13 AND :address"), BAD_ACCESS("a software fault, a bad address in a kernel"),
 	  .weak = true },
-	{ XID(" IN (13, 43, 45)"), EFFECT("a software fault, as after a trap, and no hardware one") },
+	{ XID(" IN (13, 43, 45)"), EFFECT("a software fault, such as a trap") },
 	{ XID(" > 0"), EFFECT("a driver event of unknown meaning") },
 
 	/* NCCL EP */

@@ -1,5 +1,5 @@
 /* Lines of a healthy job that help to read the others: its library, its size, who runs where. */
-#include "analyzer/log/patterns.h"
+#include "analyzer/log/patterns/patterns.h"
 
 #define SETUP .meaning = MEANS_SETUP
 

@@ -1,5 +1,5 @@
 /* The lines that a rank prints when it has waited for too long. */
-#include "analyzer/log/patterns.h"
+#include "analyzer/log/patterns/patterns.h"
 
 #define NCCL_EP(operation) .library = "nccl-ep", .op = (operation)
 #define DEEPEP(operation) .library = "deepep", .op = (operation)
@@ -127,8 +127,8 @@ const struct pattern wait_patterns[] = {
 		    "channel: {}, lane: {peer_node}, signal: {}, expected: {}",
 	  HYBRID("combine"), SIZED },
 	{ .format = "DeepEP PP {send|recv} timeout", DIRECT("send") },
-	{ .format = "CPU side received count (scaleup: {rank})", DIRECT("dispatch"),
-	  .numbering = IN_DOMAIN },
+	{ .format = "CPU side received count (scaleup: {rank}):", DIRECT("dispatch"),
+	  .numbering = IN_DOMAIN, .lists_counts = true },
 	{ .format = "HYBRID-EP ALLGATHER TIMEOUT", .library = "hybrid-ep", .op = "dispatch" },
 	{ .format = "[Rank {rank}] _nixl_agents_connect: timed out", .cues = "_nixl_agents_connect",
 	  .library = "hybrid-ep", .op = "connect" },

@@ -14,7 +14,7 @@ CREATE TEMP TABLE log_first_waits (file INTEGER PRIMARY KEY, line INTEGER);
 INSERT INTO log_first_waits SELECT file, min(line) FROM log_lines WHERE meaning = 'wait' GROUP BY 1;
 
 -- Every line that reports a fault other than a wait. On a victim, that is a rank which gave up
--- waiting while another stayed silent, a fault is rather an effect.
+-- waiting while another stayed silent, a bad access is rather an effect.
 CREATE TEMP TABLE log_faults AS
 SELECT l.id, l.meaning, l.rank, l.weak, l.cuda_error, l.gpu, r.suspect,
 	r.suspect IS 0 AND suspects != '[]' AS on_victim,
@@ -38,7 +38,10 @@ WITH kinds (meaning, precedence, kind, advice) AS (VALUES
 		'The error is sticky, so the traceback shows only the call that came next. '
 		|| (SELECT capture FROM log_facts) || ' That names the kernel.')
 ), graded AS (
-	SELECT *, iif(on_victim OR weak AND after_waits, 80, iif(weak, 25, 0)) AS demotion
+	SELECT *, CASE WHEN weak AND (on_victim OR after_waits AND suspect IS NOT 1) THEN 80
+		WHEN weak THEN 25
+		WHEN on_victim THEN iif(meaning = 'bad-access', 80, 1)
+		ELSE 0 END AS demotion
 	FROM log_faults JOIN kinds USING (meaning)
 ), strongest AS (
 	SELECT * FROM (SELECT *, min(demotion) OVER (PARTITION BY kind) AS least FROM graded)

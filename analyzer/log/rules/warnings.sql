@@ -22,6 +22,9 @@ WITH torn AS (
 	SELECT assumed_one_node, 'the wait lines number ranks within a node, and nothing hints at a '
 		|| 'second one; if they come from node N, add 8 x N to each rank' FROM log_job
 	UNION ALL
+	SELECT assumed_width, 'no line gives the size of an NVLink domain, so it is taken to be one '
+		|| 'node of ' || assumed_width || ' ranks' FROM log_job
+	UNION ALL
 	SELECT (several_groups OR mixed_groups) AND waiters != '[]',
 		'the job has several EP groups, and no line names its group; ranks are those within a group'
 	FROM log_job, log_facts
