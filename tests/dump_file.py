@@ -32,7 +32,7 @@ class Dump:
         self.data = self.path.read_bytes()
         self.take(12, "I3Q16x4I", "flags run_id group_id ring_id rank ranks group pid")
         self.take(72, "I", "frame_count")
-        self.take(256, "2Q", "launches_ended last_call")
+        self.take(256, "3Q", "launches_ended last_call kept_count")
         self.take(384, "2Q", "launches_enqueued calls_made")
         self.take(528, "i", "cuda_error")
         self.take(SNAPSHOT_OFFSET, "2I2Q", "header_crc checksums_crc time_ns gone_ns")

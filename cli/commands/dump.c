@@ -38,7 +38,7 @@ static int dump_main(int argc, char **argv)
 	if (err)
 		say("cannot read %s: %s", place, strerror(-err));
 	else if (!report.saved && !report.failed)
-		say("no rings of yours in %s", place);
+		say("no rings of yours in %s; was the job given another --ring-dir?", place);
 	return report.saved && !report.failed ? EXIT_SUCCESS : EXIT_FAILURE;
 }
 

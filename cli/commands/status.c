@@ -34,7 +34,7 @@ static int status_main(int argc, char **argv)
 	if (shown < 0)
 		say("cannot read %s: %s", place, strerror(-shown));
 	else if (shown == 0)
-		say("no traced job of yours in %s", place);
+		say("no traced job of yours in %s; was it given another --ring-dir?", place);
 	return shown > 0 ? EXIT_SUCCESS : EXIT_FAILURE;
 }
 

@@ -6,7 +6,7 @@ import sys
 import pytest
 
 from dump_file import Trigger, read_dumps
-from support import EPTRACE, eptrace, run
+from support import EPTRACE, analyze, eptrace, run
 from toy_job import TOY, node_fixture, wait_until  # noqa: F401
 
 
@@ -149,11 +149,18 @@ def test_nonsense_at_the_socket_does_no_harm(node):
 import os, socket
 for packet in (b"", b"x", bytes(288), b"\\1" + bytes(287), b"\\1" * 9999):
     with socket.socket(socket.AF_UNIX, socket.SOCK_SEQPACKET) as client:
-        client.connect("socket")
-        socket.send_fds(client, [packet], [os.open("settings", 0)] * 3)
+        client.connect(".socket")
+        socket.send_fds(client, [packet], [os.open(".settings", 0)] * 3)
         assert client.recv(1) == b""
 """
     (session,) = node.rings.iterdir()
     run(sys.executable, "-c", script, cwd=session, expect=0)
     assert job.do("calls=1").finish() == 0
     assert node.dumps(last_call=2)
+
+
+def test_live_rings_can_be_analyzed_as_they_are(node):
+    for rank in range(4):
+        node.start(env={"EPTRACE_RUN_ID": "one"}).do(f"open={rank} calls=3")
+    verdict = analyze(node.rings)
+    assert (verdict["job"]["ranks"], verdict["warnings"]) == (4, [])

@@ -47,7 +47,7 @@ def test_timeouts_without_progress_are_one_incident(node):
     job = node.start().do("open")
     for call in range(1, 7):
         job.do("mask")
-        node.await_dump(last_call=call)
+        node.await_dump(kept_count=call)
     job.finish()
     assert incidents(node) == [1]
     assert [dump.trigger for dump in node.dumps()] == [Trigger.TIMEOUT, Trigger.EXIT]
@@ -125,7 +125,7 @@ def test_death_is_stamped_before_its_victims(node):
 
 
 def test_workers_restarted_by_their_launcher_get_a_new_incident(node):
-    script = f"{TOY} open calls=1 raise=9; sleep 0.5; {TOY} open hang raise=9; true"
+    script = f"{TOY} open hang raise=9; sleep 0.5; {TOY} open hang raise=9; true"
     node.run("", command=("sh", "-c", script), expect=0)
     assert incidents(node) == [1, 2]
 

@@ -56,17 +56,17 @@ def test_ring_and_socket_are_out_of_reach(session):
         with pytest.raises(PermissionError):
             ring.read_bytes()
         with pytest.raises(PermissionError):
-            client.connect(str(session / "socket"))
+            client.connect(str(session / ".socket"))
 
 
 @pytest.mark.root
 @pytest.mark.parametrize("message", [RING_MESSAGE, DUMP_MESSAGE], ids=["rank", "dump"])
 def test_supervisor_hangs_up_even_if_its_folder_is_opened(node, session, message):
     session.chmod(0o755)
-    (session / "socket").chmod(0o777)
+    (session / ".socket").chmod(0o777)
     with open(next(session.glob("*.eptrace")), "r+b") as ring, new_socket() as client:
         with as_nobody():
-            client.connect(str(session / "socket"))
+            client.connect(str(session / ".socket"))
         client.settimeout(30)
         with contextlib.suppress(ConnectionError):
             socket.send_fds(client, [message], [ring.fileno()])
@@ -77,22 +77,22 @@ def test_supervisor_hangs_up_even_if_its_folder_is_opened(node, session, message
 @pytest.mark.root
 def test_rank_refuses_the_folder_of_another_user(node, session):
     fake = node.rings / "eptrace-u0-workers"
-    settings = (session / "settings").read_bytes()
+    settings = (session / ".settings").read_bytes()
     with as_nobody():
         fake.mkdir(0o700)
-        (fake / "settings").write_bytes(settings)
+        (fake / ".settings").write_bytes(settings)
     rank = node.spawn(TOY, "open", env={"EPTRACE_SESSION": str(fake)})
     assert rank.finish() == 0
     assert "running untraced" in rank.messages
     assert "not permitted" in eptrace(*node.arguments("--serve", "workers"), expect=1).stderr
-    assert os.listdir(fake) == ["settings"]
+    assert os.listdir(fake) == [".settings"]
 
 
 @pytest.mark.root
 def test_rank_hands_nothing_to_the_socket_of_another_user(node, session):
-    (session / "socket").unlink()
+    (session / ".socket").unlink()
     with new_socket() as listener:
-        listener.bind(str(session / "socket"))
+        listener.bind(str(session / ".socket"))
         with as_nobody():
             listener.listen()
         rank = node.spawn(TOY, "open", env={"EPTRACE_SESSION": str(session)})

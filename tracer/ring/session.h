@@ -12,8 +12,9 @@
 #include <sys/un.h>
 
 #define SESSION_VARIABLE "EPTRACE_SESSION"
-#define SESSION_SETTINGS "settings"
-#define SESSION_SOCKET "socket"
+/* Hidden, so that the folder can be analyzed as it is. */
+#define SESSION_SETTINGS ".settings"
+#define SESSION_SOCKET ".socket"
 #define SESSION_RING_SUFFIX ".eptrace"
 
 enum { SESSION_VERSION = 1, SESSION_TEXT_BYTES = 256, SESSION_MAX_FDS = 2 };

@@ -138,7 +138,8 @@ static int publish(int fd, const char *partial, struct snapshot *snapshot, const
 
 	snprintf(prefix, sizeof(prefix),
 		 "run%08" PRIx32 "-group%" PRIu32 "-rank%" PRIu32 "-%08" PRIx32 "-",
-		 (uint32_t)ring->run_id, ring->group_index, ring->rank, (uint32_t)ring->ring_id);
+		 (uint32_t)(ring->run_id >> 32), ring->group_index, ring->rank,
+		 (uint32_t)ring->ring_id);
 	if (snapshot->ordinal_unsure)
 		raise_ordinal(ordinal, dir, prefix);
 	for (;; ++*ordinal) {

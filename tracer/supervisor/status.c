@@ -76,7 +76,7 @@ static void fill_row(struct row *row, const struct ring_view *ring, bool in_use,
 	snprintf(row->text, sizeof(row->text),
 		 "%08" PRIx32 " %5" PRIu32 " %7s %8" PRIu32 " %10" PRIu64 " %10" PRIu64 " %8" PRIu64
 		 "  %-9s  %s%s",
-		 (uint32_t)header->run_id, header->group_index, rank, header->pid,
+		 (uint32_t)(header->run_id >> 32), header->group_index, rank, header->pid,
 		 MAX(progress->calls_made, progress->last_call), progress->last_call,
 		 progress->kept_count, state, last_call, supervised ? "" : " (no supervisor)");
 }
