@@ -168,6 +168,15 @@ def test_hang_after_replays_that_the_host_was_not_told_of(node, start):
     assert_stuck_in(node.await_dump(trigger=Trigger.HANG), 21)
 
 
+def test_opening_a_ring_does_not_wait_for_running_kernels(node, start):
+    """Where ranks are threads, such a kernel may be waiting for the very rank that opens it."""
+    job = start().do("open hang")
+    await_waiting(node)
+    job.do("group=1 open")
+    assert "waiting" in eptrace("status", node.rings).stdout
+    job.do("release")
+
+
 def test_dump_of_a_healthy_job(node, start):
     job = start().do("open calls=5")
     listed = eptrace("dump", "--ring-dir", node.rings, expect=0).stdout
@@ -180,6 +189,7 @@ def test_dump_of_a_healthy_job(node, start):
 def test_rings_on_a_disk(node, start, tmp_path):
     start("--ring-dir", tmp_path / "rings").do("open calls=5 trap")
     assert_stuck_in(node.await_dump(trigger=Trigger.TIMEOUT), 6)
+    assert " 0/4 " in eptrace("status", tmp_path / "rings", expect=0).stdout
 
 
 @pytest.mark.gpu

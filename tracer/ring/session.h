@@ -44,6 +44,8 @@ enum session_message_kind {
 	/* To it. */
 	MESSAGE_DUMPED, /* one for each ring; text: the dump's name; error: an errno */
 	MESSAGE_DONE,
+	/* From `eptrace status`, which gets a MESSAGE_RING for each ring that is in no folder. */
+	MESSAGE_LIST,
 };
 
 struct session_message {

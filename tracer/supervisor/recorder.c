@@ -99,6 +99,14 @@ static bool add_ring(struct recorder *recorder, int socket, const struct session
 	return true;
 }
 
+static void send_unnamed_rings(const struct recorder *recorder, int socket)
+{
+	for (const struct watch *ring = recorder->rings; ring; ring = ring->next) {
+		if (!*ring->hello.text)
+			session__send(socket, &ring->hello, (int[]){ ring->ring.fd, -1 });
+	}
+}
+
 /* Returns false if it has said nothing yet. Otherwise its socket is passed on or closed. */
 static bool greet(struct recorder *recorder, int socket)
 {
@@ -113,6 +121,8 @@ static bool greet(struct recorder *recorder, int socket)
 			close(socket);
 		return true;
 	}
+	if (!err && message.kind == MESSAGE_LIST)
+		send_unnamed_rings(recorder, socket);
 	if (!err && message.kind == MESSAGE_DUMP &&
 	    dump_queue__add_client(&recorder->queue, socket, fds[0]))
 		fds[0] = -1;

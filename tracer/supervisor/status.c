@@ -9,6 +9,9 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/param.h>
+#include <unistd.h>
+
+enum { ANSWER_TIMEOUT_MS = 1000 };
 
 struct row {
 	uint64_t run_id;
@@ -81,30 +84,52 @@ static void fill_row(struct row *row, const struct ring_view *ring, bool in_use,
 		 progress->kept_count, state, last_call, supervised ? "" : " (no supervisor)");
 }
 
-static void add_ring(const struct session_folder *folder, const char *name, void *data)
+static void add_ring(struct table *table, struct ring_view *ring, bool in_use)
 {
-	struct table *table = data;
-	struct ring_view ring;
-	bool in_use;
-
-	if (ring_view__open_file(&ring, folder->dir, name, &in_use) != 0)
-		return;
-
 	struct row *rows = reallocarray(table->rows, table->count + 1, sizeof(*rows));
 
 	if (rows) {
 		table->rows = rows;
-		fill_row(&rows[table->count++], &ring, in_use, table->supervised);
+		fill_row(&rows[table->count++], ring, in_use, table->supervised);
 	}
-	ring_view__close(&ring);
+	ring_view__close(ring);
+}
+
+static void add_ring_file(const struct session_folder *folder, const char *name, void *table)
+{
+	struct ring_view ring;
+	bool in_use;
+
+	if (ring_view__open_file(&ring, folder->dir, name, &in_use) == 0)
+		add_ring(table, &ring, in_use);
+}
+
+static void add_unnamed_rings(struct table *table, const struct session_folder *folder)
+{
+	struct session_message message = { .kind = MESSAGE_LIST };
+	int socket = session__connect(folder->dir, folder->path);
+	int fds[SESSION_MAX_FDS];
+	struct ring_view ring;
+
+	if (socket < 0)
+		return;
+	session__send(socket, &message, NULL);
+	while (session__receive(socket, &message, fds, ANSWER_TIMEOUT_MS) == 0) {
+		if (ring_view__open(&ring, fds[0]) == 0)
+			add_ring(table, &ring, true);
+	}
+	close(socket);
 }
 
 static void add_session(struct session_folder *folder, void *data)
 {
 	struct table *table = data;
+	size_t count_before = table->count;
 
 	table->supervised = session_folder__has_supervisor(folder);
-	if (session_folder__visit_rings(folder, add_ring, table) != 0 || !table->supervised)
+	session_folder__visit_rings(folder, add_ring_file, table);
+	add_unnamed_rings(table, folder);
+	if (table->count > count_before || !table->supervised)
 		return;
 	fprintf(table->out, "%s: no rank has a ring here\n", say__make_printable(folder->path));
 	table->idle_supervisors++;

@@ -1,4 +1,4 @@
-/* What `eptrace status` shows. It only reads, and needs nothing of the supervisors. */
+/* What `eptrace status` shows. */
 #ifndef TRACER_SUPERVISOR_STATUS_H
 #define TRACER_SUPERVISOR_STATUS_H
 
