@@ -54,7 +54,7 @@ void supervisor__default_options(struct supervisor_options *options)
 	options->ring_dir = dirname(outer.path);
 }
 
-/* Takes over from a supervisor that was killed. What that had in hand, its dumper completes. */
+/* Takes over from a supervisor that was killed, once its dumper has let go of the pipe too. */
 static void inherit(struct supervisor *supervisor)
 {
 	struct recorder *recorder = &supervisor->recorder;
