@@ -14,6 +14,13 @@ from support import REPRO, analyze, kinds, run
 
 ALL = (0, 1, 2, 3)
 TRAP, ILLEGAL_ADDRESS = 719, 700
+SILENT_CAUSES = {
+    "stale-generation",
+    "early-read",
+    "buffer-overlap",
+    "config-mismatch",
+    "capacity-overflow",
+}
 
 
 @dataclass(frozen=True)
@@ -29,6 +36,11 @@ class Case:
     waiters: tuple[int, ...] | None = None
     cuda_error: int | None = None
     may_pass: bool = False  # a hazard that needs bad luck to do harm
+
+    @property
+    def times_out(self):
+        """The other cases get a timeout that no busy machine reaches."""
+        return self.cause and self.cause not in SILENT_CAUSES and not self.may_pass
 
     def on(self, name, options, **changes):
         return replace(
@@ -175,7 +187,7 @@ class Runs:
 
 
 @contextlib.contextmanager
-def start_runs(request, backend, at_once, options_for=lambda case: ""):
+def start_runs(request, backend, at_once, timeout_ms):
     """Starts the `case` of each test that was selected from the requesting module."""
     folder = request.getfixturevalue("tmp_path_factory").mktemp(backend)
     cases = {
@@ -186,7 +198,8 @@ def start_runs(request, backend, at_once, options_for=lambda case: ""):
     }
 
     def play(case):
-        options = shlex.split(f"--backend {backend} {options_for(case)} {case.options}")
+        limit = timeout_ms if case.times_out else 60000
+        options = shlex.split(f"--backend {backend} --timeout-ms {limit} {case.options}")
         return run(REPRO, *options, "--out", folder / case.name, timeout=300)
 
     pool = ThreadPoolExecutor(at_once)

@@ -18,8 +18,8 @@ static const enum epref_fault_kind library_faults[INJECT_KIND_END] = {
 };
 
 /*
- * All calls have the wrong stride; the call only says where the schedule is forced. That has to be
- * a dispatch into bank 0 that is followed by a call whose smaller bank 1 begins inside it.
+ * All ranks and calls have the wrong stride; the injection only says where the schedule is forced.
+ * That has to be a dispatch into bank 0, followed by a call whose smaller bank 1 begins inside it.
  */
 static int settle_handle_stride(struct plan *plan, struct refusal *refusal)
 {
@@ -32,6 +32,7 @@ static int settle_handle_stride(struct plan *plan, struct refusal *refusal)
 		    before->op == PROTOCOL_DISPATCH &&
 		    plan->topk[step->handle] < plan->topk[before->handle]) {
 			plan->injection.call = cursor.call - 1;
+			plan->injection.rank = plan->ranks - 1;
 			return 0;
 		}
 		before = step->barrier ? NULL : step;
@@ -40,6 +41,25 @@ static int settle_handle_stride(struct plan *plan, struct refusal *refusal)
 		refusal,
 		"handle-stride cannot show: after a dispatch it needs a call with a smaller "
 		"top-k, as in --calls \"dA dB cA cB\" --topk 8,2");
+}
+
+/* These faults harm nothing but tokens. */
+static int check_tokens_at_risk(const struct plan *plan, struct refusal *refusal)
+{
+	enum injection_kind kind = plan->injection.kind;
+	uint32_t needed = kind == INJECT_HANDLE_STRIDE ? plan->max_tokens : 1;
+	bool enough = !plan->vary && !(plan->ladder && needed > 1);
+
+	if (kind != INJECT_SKIP_CLEAN && kind != INJECT_NO_SYNC && kind != INJECT_HANDLE_STRIDE &&
+	    kind != INJECT_CONFIG)
+		return 0;
+	for (uint32_t rank = 0; rank < plan->ranks; rank++)
+		enough &= token_counts__of(&plan->token_counts, rank) >= needed;
+	if (enough)
+		return 0;
+	return refusal__set(refusal,
+			    "%s might not show: it needs %s tokens on every rank, in every call",
+			    injection__name(kind), needed > 1 ? "the maximum of" : "some");
 }
 
 int schedule__resolve(struct plan *plan, struct refusal *refusal)
@@ -54,9 +74,11 @@ int schedule__resolve(struct plan *plan, struct refusal *refusal)
 		return refusal__set(refusal,
 				    "a wedge needs two ranks or more, and the signal banks "
 				    "of low latency on the direct or proxy transport");
-	if (plan->injection.kind == INJECT_HANDLE_STRIDE && plan->backend != BACKEND_SIM)
-		return settle_handle_stride(plan, refusal);
-	return 0;
+	if (plan->backend == BACKEND_SIM)
+		return 0;
+	if (plan->injection.kind == INJECT_HANDLE_STRIDE)
+		error = settle_handle_stride(plan, refusal);
+	return error ? error : check_tokens_at_risk(plan, refusal);
 }
 
 static void add_gate(struct epref_faults *faults, struct epref_point at, struct epref_point until)

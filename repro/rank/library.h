@@ -11,6 +11,7 @@ struct group_setting {
 	struct epref_stream *stream;
 	const void *kernels; /* the reference library's, in place of its built-in ones */
 	uint32_t max_tokens;
+	bool untraced;
 	bool faulty; /* the plan's fault is meant for this group */
 	struct refusal *failure;
 };

@@ -32,6 +32,7 @@ static int open_group(const struct group_setting *setting, void **opened)
 		return refusal__set(setting->failure, "out of memory");
 	group->setting = setting;
 	config.max_tokens = setting->max_tokens;
+	config.untraced = setting->untraced;
 	config.kernels = setting->kernels;
 	if (setting->faulty && schedule__faults(plan, &group->faults))
 		config.faults = &group->faults;

@@ -55,6 +55,26 @@ static int route(struct member *member, uint32_t handle)
 		     : member->library->route(member->group, handle, &member->exchanges[handle]);
 }
 
+/* With an injection, tokens cross the rank at fault both ways, so that no luck can spare them. */
+static struct routing first_routing(const struct member *member, uint32_t handle)
+{
+	const struct plan *plan = member->setting.plan;
+	const struct injection *injection = &plan->injection;
+	/* Banks overlap at their ends, which the last rank's own tokens have to fill. */
+	bool fills_own_bank = injection->kind == INJECT_HANDLE_STRIDE;
+
+	return (struct routing){
+		.seed = pattern__mix(member->seed, handle),
+		.experts = plan->experts,
+		.local_experts = plan->experts / plan->ranks,
+		.topk = plan->topk[handle],
+		.gaps = plan->vary,
+		.focused = injection->kind != INJECT_NONE,
+		.focus = injection->rank,
+		.away = (injection->rank + !fills_own_bank) % plan->ranks,
+	};
+}
+
 static int open_handle(struct member *member, uint32_t handle)
 {
 	const struct group_setting *setting = &member->setting;
@@ -66,13 +86,7 @@ static int open_handle(struct member *member, uint32_t handle)
 		.ranks = plan->ranks,
 		.hidden = plan->hidden,
 		.token_counts = plan->token_counts,
-		.routing = {
-			.seed = pattern__mix(member->seed, handle),
-			.experts = plan->experts,
-			.local_experts = plan->experts / plan->ranks,
-			.topk = plan->topk[handle],
-			.gaps = plan->vary,
-		},
+		.routing = first_routing(member, handle),
 		.layout = member->library->layout(setting),
 	};
 	if (!exchange__alloc(&member->exchanges[handle], setting->stream, room))

@@ -112,6 +112,7 @@ int player__open(struct player **opened, const struct player_setting *setting,
 			.network = &setting->networks[group],
 			.stream = player->stream,
 			.kernels = setting->kernels,
+			.untraced = setting->untraced,
 			.failure = &score->failure,
 		};
 

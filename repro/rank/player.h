@@ -13,6 +13,7 @@ struct player_setting {
 	const struct epref_network *networks; /* one a group */
 	int gpu;
 	const char *tree;    /* where eptrace is installed */
+	bool untraced;	     /* the reference library opens no ring */
 	const void *kernels; /* the reference library's, in place of its built-in ones */
 };
 

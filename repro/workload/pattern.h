@@ -26,6 +26,10 @@ struct routing {
 	uint32_t local_experts;
 	uint32_t topk;
 	bool gaps; /* some choices name no expert */
+	/* If set, every token's first choice is on `focus`, or for that rank's own, on `away`. */
+	bool focused;
+	uint32_t focus;
+	uint32_t away;
 };
 
 EPTRACE_INLINE uint32_t pattern__mix(uint32_t seed, uint32_t word)
@@ -62,10 +66,17 @@ EPTRACE_INLINE int32_t routing__expert(const struct routing *routing, uint32_t l
 {
 	uint32_t draw = pattern__mix(routing->seed, label);
 	uint32_t stride = 1 + (draw >> 16) % (routing->experts / routing->topk);
+	uint32_t first = draw % routing->experts;
 
-	if (routing->gaps && pattern__mix(draw, k) % 8 == 0)
+	if (routing->focused) {
+		uint32_t rank = label >> PATTERN_TOKEN_BITS == routing->focus ? routing->away
+									      : routing->focus;
+
+		first = rank * routing->local_experts + first % routing->local_experts;
+	}
+	if (routing->gaps && k >= routing->focused && pattern__mix(draw, k) % 8 == 0)
 		return PATTERN_NO_EXPERT;
-	return (int32_t)((draw + (uint64_t)k * stride) % routing->experts);
+	return (int32_t)((first + k * stride) % routing->experts);
 }
 
 EPTRACE_INLINE float routing__weight(const struct routing *routing, uint32_t label, uint32_t k)

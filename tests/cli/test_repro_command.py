@@ -33,6 +33,7 @@ def scenarios():
         ("--inject hog@1:1", "cuda back end"),
         ("--inject no-sync@1:2 --calls 'dA cA'", "split combine"),
         ("--inject handle-stride --topk 2,8", "smaller top-k"),
+        ("--inject no-sync@0:2 --tokens 0,8", "tokens on every rank"),
         ("--inject kill@1:2 --calls '[dA cA]2'", "graph"),
         ("--inject melt@1:1", "skip-clean, skip-call"),
         ("--algo ht --layout rank-major", "has no layout rank-major"),

@@ -27,7 +27,7 @@ HEALTHY = [
 
 @pytest.fixture(scope="module")
 def runs(request):
-    with cases.start_runs(request, "cpu", at_once=6) as started:
+    with cases.start_runs(request, "cpu", at_once=6, timeout_ms=3000) as started:
         yield started
 
 

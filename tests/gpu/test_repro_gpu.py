@@ -67,15 +67,11 @@ HEALTHY = [
 ]
 
 
-def timeout_for(case):
-    """Each trap, in any process, stops the whole GPU for about a second."""
-    return f"--timeout-ms {5000 if case.cause and not case.may_pass else 60000}"
-
-
 @pytest.fixture(scope="module")
 def runs(request):
     at_once = min(10, max(2, os.cpu_count()))
-    with cases.start_runs(request, "cuda", at_once, timeout_for) as started:
+    # Traps in other processes stall the GPU for a second or so, which must not look like a fault.
+    with cases.start_runs(request, "cuda", at_once, timeout_ms=5000) as started:
         yield started
 
 

@@ -57,7 +57,7 @@ static int dispatch_in_reverse_order(void **state)
 			.ranks = 1,
 			.hidden = HIDDEN,
 			.token_counts = { .given = { TOKENS }, .length = 1 },
-			.routing = { 7, EXPERTS, EXPERTS, TOPK, false },
+			.routing = { 7, EXPERTS, EXPERTS, .topk = TOPK },
 			.layout = { ZONE_PER_SOURCE, 1, TOKENS, .count_bytes = 4, .id_bytes = 8 },
 			.tokens = *bench.tokens,
 			.experts = *bench.experts,
@@ -156,7 +156,7 @@ static void a_token_never_chooses_an_expert_twice(void **state)
 	(void)state;
 	for (uint32_t experts = 1; experts <= 40; experts++) {
 		for (uint32_t topk = 1; topk <= experts; topk++) {
-			struct routing routing = { experts * topk, experts, experts, topk, false };
+			struct routing routing = { experts * topk, experts, experts, .topk = topk };
 			uint64_t chosen = 0;
 
 			for (uint32_t k = 0; k < topk; k++)
