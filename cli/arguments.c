@@ -89,3 +89,19 @@ int arguments__choice(const char *option, const char *text, const char *const *c
 	arguments__usage_error("%s takes one of %s, not '%s'", option, list, text);
 	return -1;
 }
+
+bool arguments__size(const char *option, const char *text, uint64_t min, uint64_t max,
+		     uint64_t *bytes)
+{
+	char *unit;
+	uint64_t count = strtoull(text, &unit, 10);
+	int shift = strcasecmp(unit, "K") == 0 ? 10 : strcasecmp(unit, "M") == 0 ? 20 : 0;
+
+	*bytes = count << shift;
+	if (isdigit((unsigned char)*text) && (shift || !*unit) && count <= max >> shift &&
+	    *bytes >= min)
+		return true;
+	arguments__usage_error("%s takes a size from %" PRIu64 "K to %" PRIu64 "M, not '%s'",
+			       option, min >> 10, max >> 20, text);
+	return false;
+}

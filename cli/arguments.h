@@ -24,6 +24,10 @@ bool arguments__integer(const char *option, const char *text, uint64_t min, uint
 			uint64_t *value);
 bool arguments__seconds(const char *option, const char *text, double *value);
 
+/* Bytes, or a number followed by K or M. */
+bool arguments__size(const char *option, const char *text, uint64_t min, uint64_t max,
+		     uint64_t *bytes);
+
 /* `choices` ends with NULL. Returns the index of `text`, or -1. */
 int arguments__choice(const char *option, const char *text, const char *const *choices);
 
