@@ -7,6 +7,7 @@
 #include "repro/model/verify/loop.h"
 #include "repro/model/verify/reduction.h"
 #include "repro/model/verify/state_set.h"
+#include "repro/model/verify/thrift.h"
 
 #include <errno.h>
 #include <stdlib.h>
@@ -119,8 +120,10 @@ static bool needs_no_choice(const struct search *search, struct move move)
 {
 	const struct search_opts *opts = search->opts;
 
-	if (opts->unreduced ||
-	    (opts->goal == SEARCH_SHORTEST_SCHEDULE && move__is_between_ranks(move)))
+	if (opts->goal == SEARCH_SHORTEST_SCHEDULE)
+		return !move__is_between_ranks(move) &&
+		       move__is_independent(move, &search->machine);
+	if (opts->unreduced)
 		return false;
 	if ((move.action == ACTION_WRITE || move.action == ACTION_READ) &&
 	    !seeks_wrong_data(search))
@@ -264,17 +267,24 @@ static void end_run(struct search *search, const struct state *state)
 	}
 }
 
-/* A state at which a loop was cut has not settled, and may have no choice to make. */
-static bool resume_settling(struct search *search, const struct state *state)
+static bool is_thrifty(const struct search *search)
 {
-	struct move move = { 0 };
+	return search->opts->goal == SEARCH_SHORTEST_SCHEDULE && !search->opts->unreduced;
+}
 
+/* A state at which a loop was cut has not settled, and so may have no choice to make either. */
+static bool find_only_move(const struct search *search, struct move *move)
+{
+	const struct machine *machine = &search->machine;
+
+	if (!search->opts->endless && !is_thrifty(search))
+		return false;
 	do {
-		if (machine__can(&search->machine, move) && needs_no_choice(search, move)) {
-			follow(search, state, &move);
+		if (machine__can(machine, *move) &&
+		    (needs_no_choice(search, *move) ||
+		     (is_thrifty(search) && move__is_due(*move, machine))))
 			return true;
-		}
-	} while (move__next(&move, search->machine.ranks));
+	} while (move__next(move, machine->ranks));
 	return false;
 }
 
@@ -283,16 +293,21 @@ static void expand(struct search *search, const struct state *state)
 	struct machine *machine = &search->machine;
 	size_t bytes = machine->word_count * sizeof(uint32_t);
 	struct move move = { 0 };
+	struct move only = { 0 };
 	bool any = false;
 
 	state__restore(state, machine);
-	if (search->opts->endless && resume_settling(search, state))
+	if (find_only_move(search, &only)) {
+		follow(search, state, &only);
 		return;
+	}
 	memcpy(search->origin, machine->words, bytes);
 	do {
 		if (!machine__can(machine, move))
 			continue;
 		any = true;
+		if (is_thrifty(search) && move__is_premature(move, machine))
+			continue;
 		follow(search, state, &move);
 		if (search->stopped)
 			return;

@@ -7,8 +7,10 @@
 #include <string.h>
 #include <sys/param.h>
 
-/* The searches that only add detail get a second or two: this many states, times pairs of ranks. */
-#define SIDE_SEARCH_EFFORT 20000000U
+/* The searches that only add detail get this many states. In a large group they are a long shot. */
+#define SMALL_GROUP_RANKS 4U
+#define SMALL_GROUP_EFFORT 3000000U
+#define LARGE_GROUP_EFFORT 50000U
 #define EXAMPLE_ROW_BYTES 4096U
 #define EXAMPLE_TOKENS 8U
 
@@ -38,7 +40,8 @@ static struct search_opts search_for(enum search_goal goal, const struct verify_
 	struct search_opts search = {
 		.program = program, .limits = opts->limits, .goal = goal, .endless = opts->endless
 	};
-	uint64_t effort = SIDE_SEARCH_EFFORT / (opts->job.ranks * opts->job.ranks);
+	uint64_t effort =
+		opts->job.ranks <= SMALL_GROUP_RANKS ? SMALL_GROUP_EFFORT : LARGE_GROUP_EFFORT;
 
 	search.limits.bytes -= MIN(search.limits.bytes, program->count * sizeof(*program->tasks));
 	if (goal == SEARCH_SHORTEST_SCHEDULE || goal == SEARCH_FAULTLESS_RUN)

@@ -44,6 +44,25 @@ static struct protocol_plan flawed_plan(const struct protocol_words *device,
 	return plan;
 }
 
+static size_t shortest_length(const struct program *program, unsigned wanted, bool unreduced)
+{
+	struct search_opts opts = {
+		.program = program,
+		.limits.bytes = 1 << 30,
+		.goal = SEARCH_SHORTEST_SCHEDULE,
+		.wanted = wanted,
+		.unreduced = unreduced,
+	};
+	struct search_result result = search__run(&opts);
+	size_t length = 0;
+
+	assert_true(result.found);
+	for (size_t i = 0; i < result.schedule.count; i++)
+		length += move__is_between_ranks(result.schedule.moves[i]);
+	free(result.schedule.moves);
+	return length;
+}
+
 static void compare(const struct job *job)
 {
 	struct payload_shape shape = { .topk = { 8, 2 },
@@ -100,7 +119,8 @@ static void short_sequences_agree(void **state)
 
 static void longer_sequences_agree(void **state)
 {
-	static const char *const texts[] = { "dA dB cA", "dA CA rA", "dA DB cA rB", "dA CA dB rA", "dA ; dB", "[dA]3" };
+	static const char *const texts[] = { "dA dB cA",    "dA CA rA", "dA DB cA rB",
+					     "dA CA dB rA", "dA ; dB",	"[dA]3" };
 
 	(void)state;
 	for (size_t i = 0; i < LENGTH(texts); i++) {
@@ -122,12 +142,31 @@ static void three_ranks_agree(void **state)
 	calls__release(&calls);
 }
 
+static void thrift_loses_no_shorter_schedule(void **state)
+{
+	static const enum fault faults[] = { FAULT_STALE, FAULT_EARLY, FAULT_OVERWRITTEN,
+					     FAULT_WRONG_DATA };
+	struct payload_shape shape = { .row_bytes = 64 };
+	struct calls calls = parsed("dA dB");
+	struct job job = { protocol__builtin("parity"), &calls, 1, 3, JOB_DIRECT, false };
+	struct program program;
+
+	(void)state;
+	assert_int_equal(program__build(&program, &job, &shape, 0), 0);
+	for (size_t i = 0; i < LENGTH(faults); i++)
+		assert_int_equal(shortest_length(&program, FAULT_BIT(faults[i]), false),
+				 shortest_length(&program, FAULT_BIT(faults[i]), true));
+	program__release(&program);
+	calls__release(&calls);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(short_sequences_agree),
 		cmocka_unit_test(longer_sequences_agree),
 		cmocka_unit_test(three_ranks_agree),
+		cmocka_unit_test(thrift_loses_no_shorter_schedule),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

@@ -1,0 +1,3 @@
+.PHONY: bench-verify
+bench-verify: $(BUILD)/bin/eptrace ## time the verifier against its targets
+	python3 bench/verify/speed.py $<
