@@ -123,7 +123,7 @@ CREATE TABLE calls (
 	receive_start INTEGER,
 	receive_end   INTEGER,
 	wrong         INTEGER, -- wrong output elements, if the program checked them
-	host_ns       INTEGER, -- host clock
+	host_ns       INTEGER, -- host clock: the time of host_event
 	start_ns      INTEGER, -- device clock
 	end_ns        INTEGER,
 	host_event    INTEGER, -- its LAUNCH, or else its CALL

@@ -8,8 +8,7 @@ static bool is_blank(const struct eptrace_record *record)
 	return !record->check && !record->kind && !record->call && !record->time_ns;
 }
 
-static void note_record(struct history *history, struct frame *frame,
-			const struct eptrace_record *record)
+static void note_record(struct frame *frame, const struct eptrace_record *record)
 {
 	bool receives = record->aux != EPTRACE_SEND;
 
@@ -28,9 +27,7 @@ static void note_record(struct history *history, struct frame *frame,
 		if (receives)
 			frame->end = record;
 		break;
-	case EPTRACE_CLEAN_DONE:
-		history->records_cleans = true;
-		break;
+
 	default:
 		frame->sends += record__is(record, SEND_KINDS);
 		if (!frame->poll && record__is(record, POLL_KINDS | KIND(WAITING)))
@@ -86,7 +83,7 @@ static uint32_t scan_frame(struct history *history, const struct dump *dump, uin
 			count = 0;
 		}
 		if (call == frame->call) {
-			note_record(history, frame, record);
+			note_record(frame, record);
 			count++;
 		}
 	}

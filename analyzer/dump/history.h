@@ -67,7 +67,6 @@ struct history {
 	bool expects_records; /* its kernels have probes, whether or not one has run */
 	bool intact;
 	bool checksummed;
-	bool records_cleans;
 
 	/* Event ids run from here through host events, kept records, and every cell of every frame.
 	 */

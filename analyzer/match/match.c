@@ -59,7 +59,7 @@ static int set_up(struct matcher *matcher, struct incident *incident)
 
 		matcher->index_of[history->rank] = i;
 		matcher->windows[i].history = history;
-		matcher->records_cleans |= history->records_cleans;
+
 		if (history->frames.count)
 			matcher->newest_call =
 				MAX(matcher->newest_call,

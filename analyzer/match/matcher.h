@@ -25,7 +25,7 @@ struct matcher {
 	struct pair *pairs;
 	struct clocks *clocks;
 	uint64_t newest_call;
-	bool records_cleans;
+
 	bool has_casualty; /* a rank died or had an error */
 	/* The calls in which a wait timed out, or in which the job was seen to hang. */
 	uint64_t first_stall;

@@ -75,9 +75,7 @@ static enum slot_state state_of(const struct matcher *matcher, const struct poll
 			       : SLOT_UNKNOWN;
 	}
 
-	enum slot_state state = window__slot_state(window, call, poll->key, poll->record->time_ns);
-
-	return state == SLOT_DIRTY && !matcher->records_cleans ? SLOT_UNKNOWN : state;
+	return window__slot_state(window, call, poll->key, poll->record->time_ns);
 }
 
 static bool would_accept(const struct poll *poll, struct signal signal)

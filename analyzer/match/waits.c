@@ -283,7 +283,8 @@ void waits__judge_unprobed(struct matcher *matcher, uint32_t receiver)
 		wait.event =
 			history__cell_id(history, frame, (uint32_t)(frame->start - frame->records));
 	} else if (!history->expects_records && made) {
-		wait.since_ns = made->made->time_ns + (uint64_t)history->device_minus_host_ns;
+		wait.since_ns = history->host.items[made->event]->time_ns +
+				(uint64_t)history->device_minus_host_ns;
 		wait.event = history->first_id + (int64_t)made->event;
 	} else {
 		return;

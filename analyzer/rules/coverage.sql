@@ -16,11 +16,11 @@ UPDATE verdicts SET seen = printf('%d of %d %s, %s%s%s. %s',
 	CASE WHEN last_call IS NULL THEN 'no calls' WHEN first_call = last_call THEN 'call ' || last_call
 		ELSE printf('calls %d-%d', first_call, last_call) END,
 	CASE layers WHEN 'api,launch,device' THEN ', API, launch and device events'
-		WHEN 'api,launch' THEN ', API and launch events (no device events)'
+		WHEN 'api,launch' THEN ', API and launch events, no device events'
 		WHEN 'api,device' THEN ', API and device events'
 		WHEN 'api' THEN ', API events only' ELSE coalesce(', ' || layers || ' events', '') END,
-	coalesce(' from ' || library, '') || coalesce(' on the ' || backend || ' back end', ''),
-	iif((SELECT max(outputs_checked) FROM members), 'Output checked by the program.', 'Payload not checked.'))
+	coalesce(' (' || coalesce(library || ', ' || backend, library, backend) || ')', ''),
+	iif((SELECT max(outputs_checked) FROM members), 'Output checked.', 'Payload not checked.'))
 WHERE id = :verdict;
 
 INSERT INTO warnings

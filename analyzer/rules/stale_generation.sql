@@ -12,7 +12,7 @@ SELECT :verdict, 'stale-generation', (SELECT rank_set(rank) FROM polls WHERE cal
 	iif(p.kind = 'stale',
 		printf('Rank %d, in call %d, took rank %d''s %s of call %d%s.', p.rank, p.call, p.peer, p.signal,
 			p.sent_call, iif(p.own_sent, '', printf('; rank %d had not sent one for call %d', p.peer, p.call))),
-		printf('Rank %d, in call %d, polled bank %d with no clean since its last use, so an earlier '
+		printf('Rank %d, in call %d, polled bank %d with no clean on record since its last use, so an earlier '
 			|| 'call''s signal would have passed.', p.rank, p.call, p.bank)),
 	json_array(p.event, p.other_event)
 FROM clearest p, first;

@@ -108,7 +108,7 @@ static void put_shape(struct row *row, const struct call *call)
 	row__nonzero(row, shape->recv_capacity);
 	row__nonzero(row, captured ? 0 : shape->sequence_hash);
 	row__int_if(row, call->host->wrong >= 0, call->host->wrong);
-	row__int_if(row, !captured, made->time_ns);
+	row__int_if(row, !captured, call->history->host.items[call->host->event]->time_ns);
 	row__int(row, call->history->first_id + call->host->event);
 }
 

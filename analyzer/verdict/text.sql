@@ -2,15 +2,21 @@
 -- and a body, which is wrapped beside it.
 WITH v AS (SELECT * FROM worst_first LIMIT 1),
 root AS (SELECT f.* FROM findings f JOIN v ON f.id = v.root_cause),
+sentences (position, text, rest) AS (
+	SELECT 0, '', coalesce((SELECT summary FROM root), summary) FROM v
+	UNION ALL
+	SELECT position + 1, iif(instr(rest, '. '), substr(rest, 1, instr(rest, '. ')), rest),
+		iif(instr(rest, '. '), substr(rest, instr(rest, '. ') + 2), '')
+	FROM sentences WHERE rest <> ''),
 effects (id) AS (
 	SELECT id FROM root
 	UNION SELECT f.id FROM findings f JOIN effects e ON f.caused_by = e.id),
 listed AS (
-	SELECT f.id IN effects AS follows, f.call, f.id, replace(f.kind, '-', ' ') AS label,
+	SELECT f.id IN effects AS follows, FALSE AS is_symptom, f.id, replace(f.kind, '-', ' ') AS label,
 		f.summary || iif(f.confidence = 'proven', '', ' (' || f.confidence || ')') AS summary
 	FROM findings f JOIN v ON f.verdict = v.id WHERE f.id IS NOT v.root_cause AND f.summary IS NOT v.summary
 	UNION ALL
-	SELECT coalesce((SELECT observed FROM root), FALSE), 1e19, s.rowid, s.label, s.summary
+	SELECT coalesce((SELECT observed FROM root), FALSE), TRUE, s.rowid, s.label, s.summary
 	FROM symptoms s JOIN v ON s.verdict = v.id),
 aligned AS (
 	SELECT *, printf('  %-*s  ', max(length(label)) OVER (), label) AS head FROM listed),
@@ -32,11 +38,11 @@ lines (section, position, head, body) AS (
 		iif(observed, '', '; a hazard that did no visible harm this time')), NULL FROM root
 	UNION ALL SELECT 1, 0, iif(status = 'clean', 'Clean: no fault found', 'Inconclusive: cannot tell the cause'), NULL
 		FROM v WHERE root_cause IS NULL
-	UNION ALL SELECT 1, 1, '  ', coalesce((SELECT summary FROM root), summary) FROM v
+	UNION ALL SELECT 1, 1 + position / 1e6, '  ', text FROM sentences WHERE text <> ''
 	UNION ALL SELECT 1, 2, '  ', printf('Look at %s first.', rank_text(suspects))
 		FROM v WHERE root_cause IS NULL AND suspects <> '[]'
 	UNION ALL SELECT DISTINCT 3 - follows, 0, iif(follows, 'It led to', 'Also seen'), NULL FROM listed
-	UNION ALL SELECT 3 - follows, row_number() OVER (ORDER BY call, id), head, summary FROM aligned
+	UNION ALL SELECT 3 - follows, row_number() OVER (ORDER BY is_symptom, id), head, summary FROM aligned
 	UNION ALL SELECT 4, 0, 'What would decide it', NULL FROM v WHERE needs IS NOT NULL
 	UNION ALL SELECT 4, 1, '  ', needs FROM v WHERE needs IS NOT NULL
 	UNION ALL SELECT DISTINCT 5, -1, iif((SELECT id FROM root), 'What to do', 'Advice'), NULL FROM steps
