@@ -119,35 +119,39 @@ static int load_histories(struct incident *incident, int64_t *next_id)
 	return 0;
 }
 
-static int judge(sqlite3 *db, struct incident *incident, int64_t *next_id)
+static int store_incident(sqlite3 *db, struct incident *incident, int64_t *next_id)
 {
 	int error = load_histories(incident, next_id);
 
 	error = error ? error : store__verdict(db, incident);
 	error = error ? error : match__incident(incident, db);
 	error = error ? error : store__calls(db, incident);
-	error = error ? error : store__ranks(db, incident);
-	return error ? error : rules__apply(db, incident->verdict);
+	return error ? error : store__ranks(db, incident);
 }
 
+/* All are stored first, since a rank of one group may be held up in another. */
 static int judge_dumps(struct analysis *analysis)
 {
-	int error =
-		incidents__sort(&analysis->incidents, analysis->dumps.items, analysis->dumps.count);
+	struct incidents *incidents = &analysis->incidents;
+	int error = incidents__sort(incidents, analysis->dumps.items, analysis->dumps.count);
 	size_t set_apart = 0;
 	int64_t next_id = 1;
 
 	error = error ? error : sql__run(analysis->db, "database", "SAVEPOINT dumps");
-	for (size_t i = 0; !error && i < analysis->incidents.all.count; i++) {
-		set_apart += analysis->incidents.all.items[i].set_apart;
-		error = judge(analysis->db, &analysis->incidents.all.items[i], &next_id);
+	for (size_t i = 0; !error && i < incidents->all.count; i++) {
+		set_apart += incidents->all.items[i].set_apart;
+		error = store_incident(analysis->db, &incidents->all.items[i], &next_id);
+	}
+	for (size_t i = 0; !error && i < incidents->all.count; i++) {
+		progress__show("Judging", i, incidents->all.count);
+		error = rules__apply(analysis->db, incidents->all.items[i].verdict);
 	}
 	if (set_apart)
-		analysis__warn(
-			analysis,
-			"several rings claim the same rank of one group, as replicas that "
-			"cannot be told apart do, so %zu were judged alone; analyze each replica's dumps by themselves",
-			set_apart);
+		analysis__warn(analysis,
+			       "several rings claim the same rank of one group, as replicas that "
+			       "cannot be told apart do, so %zu were judged alone; analyze each "
+			       "replica's dumps by themselves",
+			       set_apart);
 	return error ? error : sql__run(analysis->db, "database", "RELEASE dumps");
 }
 

@@ -67,6 +67,7 @@ CREATE TABLE ranks (
 	timeout_ns       INTEGER, -- device clock: when it first gave up on a wait
 	open_call        INTEGER, -- the first call that had not ended; NULL if all had
 	open_phase       TEXT,    -- of that call: send or receive; NULL if it was not seen to start
+	captures         INTEGER, -- calls that went into a graph
 	outputs_checked  INTEGER, -- calls whose output the program checked
 	wrong_call       INTEGER, -- the first of them that was wrong
 	last_kernel      TEXT,    -- the last one that any library launched

@@ -233,3 +233,15 @@ bool dump__next_fact(const struct dump *dump, struct fact *fact)
 	}
 	return fact__next(fact);
 }
+
+bool dump__fact_has(const struct dump *dump, const char *key, const char *word)
+{
+	struct fact fact = { 0 };
+	bool has = false;
+
+	while (dump__next_fact(dump, &fact)) {
+		if (fact.key_length == strlen(key) && !memcmp(fact.key, key, fact.key_length))
+			has = memmem(fact.value, fact.value_length, word, strlen(word));
+	}
+	return has;
+}

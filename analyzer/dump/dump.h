@@ -53,6 +53,9 @@ bool fact__next(struct fact *fact);
 /* The same for the facts of a dump, starting from a zeroed struct. */
 bool dump__next_fact(const struct dump *dump, struct fact *fact);
 
+/* Whether the last value of a fact has `word` in it. */
+bool dump__fact_has(const struct dump *dump, const char *key, const char *word);
+
 /* Sets of record kinds. */
 #define KIND(name) (1U << EPTRACE_##name)
 #define SEND_KINDS (KIND(CNT_SENT) | KIND(FLAG_SENT) | KIND(BARRIER_ARRIVE))

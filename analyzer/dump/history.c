@@ -58,17 +58,10 @@ static uint64_t first_new_call(const struct history *history)
 	return then->last_call + 1;
 }
 
-static bool lists_layer(const struct dump *dump, const char *layer)
+static bool has_probes(const struct dump *dump)
 {
-	struct fact fact = { 0 };
-	bool listed = false;
-
-	while (dump__next_fact(dump, &fact)) {
-		if (fact.key_length == strlen("layers") &&
-		    !memcmp(fact.key, "layers", fact.key_length))
-			listed = memmem(fact.value, fact.value_length, layer, strlen(layer));
-	}
-	return listed && dump->header.frames.bytes && !dump->header.snapshot.frames_lost;
+	return dump->header.frames.bytes && !dump->header.snapshot.frames_lost &&
+	       dump__fact_has(dump, "layers", "device");
 }
 
 int history__load(struct history *history)
@@ -82,7 +75,7 @@ int history__load(struct history *history)
 	}
 	if (load_regions(history) || history__load_frames(history) || history__load_host(history))
 		return -ENOMEM;
-	history->expects_records = history->probed || lists_layer(history->last, "device");
+	history->expects_records = history->probed || has_probes(history->last);
 	history->device_minus_host_ns = device_minus_host(history);
 	history->judged_from = first_new_call(history);
 	return 0;

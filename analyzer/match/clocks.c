@@ -2,7 +2,6 @@
 
 #include <math.h>
 
-#define MAX_DRIFT 200e-6
 /* Some GPUs advance their timer once a microsecond, and a comparison takes two readings of each. */
 #define TICKS_NS 2048.0
 #define UNBOUNDED INFINITY

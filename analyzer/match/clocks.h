@@ -7,6 +7,8 @@
 
 #include "analyzer/dump/incident.h"
 
+#define MAX_DRIFT 200e-6
+
 struct moment {
 	uint32_t rank;
 	uint64_t time_ns;

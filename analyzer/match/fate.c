@@ -102,48 +102,26 @@ static bool seems_sent_by(const struct inquiry *inquiry, uint64_t receiver_ns)
 			       receiver_ns);
 }
 
-/* Whether a proxy took a step for the awaited signal. `traced`: it records steps of that kind. */
-static bool proxy_did(const struct inquiry *inquiry, uint16_t kind, bool *traced)
-{
-	const struct place *place = &inquiry->wait->place;
-	const uint64_t call = inquiry->wait->call;
-	bool at_receiver = kind == EPTRACE_PROXY_DELIVERED;
-	const struct history *history =
-		at_receiver ? inquiry->receiver_history : inquiry->sender_history;
-	uint32_t peer = (at_receiver ? inquiry->sender_history : inquiry->receiver_history)->rank;
-
-	*traced = false;
-	for (size_t i = history->host.count; i--;) {
-		const struct eptrace_host_event *event = history->host.items[i];
-		const struct eptrace_proxy_step *step = &event->body.proxy;
-
-		if (event->kind == EPTRACE_CALL && event->call && event->call + WINDOW_CALLS < call)
-			break;
-		if (event->kind != kind)
-			continue;
-		*traced = true;
-		if (event->call == call && step->peer == peer &&
-		    (!place->region ||
-		     step->slot == place->bank * place->region->slot_count + place->slot))
-			return true;
-	}
-	return false;
-}
-
 static const char *place_of_loss(const struct inquiry *inquiry)
 {
-	const struct history *sender = inquiry->sender_history;
-	bool traced;
+	const struct proxy *near = &inquiry->matcher->proxies[inquiry->sender];
+	const struct proxy *far = &inquiry->matcher->proxies[inquiry->wait->receiver];
+	const struct place *place = &inquiry->wait->place;
+	const uint64_t call = inquiry->wait->call;
 
-	if (proxy_did(inquiry, EPTRACE_PROXY_DELIVERED, &traced))
+	if (proxy__step(far, EPTRACE_PROXY_DELIVERED, call, near->history->rank, place))
 		return "after-proxy";
-	if (!sender->intact || !inquiry->receiver_history->intact)
+	if (!near->history->intact || !far->history->intact || !place->region)
 		return NULL;
-	if (proxy_did(inquiry, EPTRACE_PROXY_SENT, &traced))
+	if (proxy__step(near, EPTRACE_PROXY_SENT, call, far->history->rank, place))
 		return "network";
-	if (proxy_did(inquiry, EPTRACE_PROXY_TAKEN, &traced))
+	if (proxy__step(near, EPTRACE_PROXY_TAKEN, call, far->history->rank, place))
 		return "in-proxy";
-	return traced && history__call(sender, inquiry->wait->call) ? "before-proxy" : NULL;
+
+	bool traced = proxy__step(near, EPTRACE_PROXY_TAKEN, call, 0, NULL) ||
+		      proxy__step(near, EPTRACE_PROXY_DELIVERED, call, 0, NULL);
+
+	return traced && history__call(near->history, call) ? "before-proxy" : NULL;
 }
 
 /* The receiver's last clean of the slot before the wait ended. */

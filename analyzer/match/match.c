@@ -48,9 +48,11 @@ static int set_up(struct matcher *matcher, struct incident *incident)
 	matcher->incident = incident;
 	matcher->index_of = malloc(incident->rank_count * sizeof(*matcher->index_of));
 	matcher->windows = calloc(count, sizeof(*matcher->windows));
+	matcher->proxies = calloc(count, sizeof(*matcher->proxies));
 	matcher->pairs = calloc((size_t)count * count, sizeof(*matcher->pairs));
 	matcher->clocks = clocks__new(count);
-	if (!matcher->index_of || !matcher->windows || !matcher->pairs || !matcher->clocks)
+	if (!matcher->index_of || !matcher->windows || !matcher->proxies || !matcher->pairs ||
+	    !matcher->clocks)
 		return -ENOMEM;
 	matcher->count = count;
 	memset(matcher->index_of, 0xff, incident->rank_count * sizeof(*matcher->index_of));
@@ -59,6 +61,8 @@ static int set_up(struct matcher *matcher, struct incident *incident)
 
 		matcher->index_of[history->rank] = i;
 		matcher->windows[i].history = history;
+		if (proxy__load(&matcher->proxies[i], history))
+			return -ENOMEM;
 
 		if (history->frames.count)
 			matcher->newest_call =
@@ -162,8 +166,11 @@ int match__incident(struct incident *incident, sqlite3 *db)
 	if (row__close(&matcher.anomalies) | row__close(&matcher.waits) |
 	    row__close(&matcher.masks))
 		error = -EIO;
-	for (uint32_t i = 0; i < matcher.count; i++)
+	for (uint32_t i = 0; i < matcher.count; i++) {
 		window__release(&matcher.windows[i]);
+		proxy__release(&matcher.proxies[i]);
+	}
+	free(matcher.proxies);
 	clocks__free(matcher.clocks);
 	free(matcher.pairs);
 	free(matcher.windows);

@@ -3,6 +3,7 @@
 #define ANALYZER_MATCH_MATCHER_H
 
 #include "analyzer/match/clocks.h"
+#include "analyzer/match/proxy.h"
 #include "analyzer/match/window.h"
 #include "analyzer/store/row.h"
 
@@ -22,6 +23,7 @@ struct matcher {
 	uint32_t count;		/* of ranks with a dump */
 	uint32_t *index_of;	/* by rank; NO_RANK without a dump */
 	struct window *windows; /* by index */
+	struct proxy *proxies;
 	struct pair *pairs;
 	struct clocks *clocks;
 	uint64_t newest_call;

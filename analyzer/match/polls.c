@@ -96,6 +96,9 @@ static struct match match_own(const struct matcher *matcher, const struct poll *
 		matcher->clocks, (struct moment){ poll->sender, own.send->time_ns },
 		(struct moment){ poll->receiver, poll->record->time_ns });
 
+	if (possible && has_flag(poll, EPTRACE_REGION_NETWORK))
+		possible = !proxy__delivered_after(&matcher->proxies[poll->receiver],
+						   poll->step->frame, poll->record, &poll->place);
 	if (possible && state == SLOT_CLEAN && is_settled(matcher, poll)) {
 		match.certain = true;
 		return match;
@@ -105,7 +108,9 @@ static struct match match_own(const struct matcher *matcher, const struct poll *
 							poll->receiver, poll->key);
 
 	if (!possible && has_value(earlier, poll->record->value))
-		return (struct match){ OUTCOME_STALE, earlier, .proven = true, .own_unsent = true };
+		return (struct match){ OUTCOME_STALE, earlier, .proven = true,
+				       .own_unsent =
+					       ended_before(matcher, poll, own.send->time_ns) };
 	if (state == SLOT_DIRTY && earlier.send && would_accept(poll, earlier))
 		match.outcome = OUTCOME_UNCLEANED;
 	match.certain = possible && earlier.send && earlier.send->value != poll->record->value;

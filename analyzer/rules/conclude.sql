@@ -9,6 +9,11 @@ WITH doubts (summary, needs) AS (
 		AND (w.peer IS NULL OR w.peer NOT IN (SELECT rank FROM members))
 	GROUP BY NULL
 	UNION ALL
+	SELECT printf('R%s held up call %d, being stuck in call %d of another group.',
+			substr(rank_text(rank_set(rank)), 2), min(call), min(other_call)),
+		'The verdict on that group.'
+	FROM detained GROUP BY NULL
+	UNION ALL
 	SELECT printf('R%s waited, from call %d on, and the dumps do not show why.',
 			substr(rank_text(rank_set(rank)), 2), min(waited_in)),
 		CASE WHEN NOT min(probed) THEN 'Device events, which say what each kernel waits for: see `eptrace doctor`.'
@@ -51,6 +56,12 @@ WITH doubts (summary, needs) AS (
 	WHERE job.incident AND has_ended AND NOT closed AND NOT stopped AND (open_call OR process = 'killed')
 	GROUP BY NULL
 	UNION ALL
+	SELECT 'Calls were captured into a graph, and its replays were not seen.',
+		'Launch events: run with the launch layer, and see `eptrace doctor`.'
+	FROM verdicts WHERE id = :verdict AND coalesce(layers, 'api') = 'api'
+		AND EXISTS (SELECT 1 FROM members WHERE captures)
+		AND NOT EXISTS (SELECT 1 FROM calls WHERE verdict = :verdict AND graph)
+	UNION ALL
 	SELECT 'No dispatch or combine was traced.', 'A run that makes calls; `eptrace doctor` says what can be traced here.'
 	FROM job WHERE last_call IS NULL
 	UNION ALL
@@ -92,6 +103,7 @@ DROP TABLE awaited;
 DROP TABLE disagreements;
 DROP TABLE reuses;
 DROP TABLE fallen;
+DROP TABLE detained;
 DROP TABLE laggards;
 DROP TABLE kinds;
 DROP TABLE links;

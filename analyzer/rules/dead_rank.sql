@@ -50,18 +50,3 @@ SELECT :verdict, 'dead-rank', t.ranks, coalesce(f.call, f.open_call, f.calls_mad
 	json_array(f.event, (SELECT host_event FROM calls
 		WHERE (verdict, call, rank) = (:verdict, f.calls_made, f.rank)))
 FROM first f, together t, job;
-
--- The ranks whose failure is accounted for.
-CREATE TEMP TABLE fallen AS
-SELECT failed.value AS rank FROM findings f, json_each(f.ranks) failed
-WHERE f.verdict = :verdict AND f.kind IN ('dead-rank', 'illegal-access');
-
--- The live ranks that others were stuck behind, and that were not themselves stuck earlier.
-CREATE TEMP TABLE laggards AS
-SELECT a.*, m.first_process, m.first_calls_made, m.probed, c.op, c.state, c.host_event, m.last_kernel,
-	c.start_ns - m.device_offset_ns - (c.host_ns - m.host_offset_ns) AS queued_ns,
-	a.call = 1 OR m.calls_ended >= a.call - 1 AS was_free
-FROM awaited a JOIN members m USING (rank)
-	LEFT JOIN calls c ON (c.verdict, c.call, c.rank) = (:verdict, a.call, a.rank)
-WHERE a.stuck AND coalesce(m.waited_in >= a.call, TRUE) AND a.rank NOT IN fallen
-	AND m.first_process NOT IN ('closed', 'unknown') AND (m.error IS NULL OR m.gave_up);

@@ -7,11 +7,6 @@ UPDATE verdicts SET
 	last_call = (SELECT max(call) FROM calls WHERE verdict = :verdict)
 WHERE id = :verdict;
 
-UPDATE ranks SET
-	host = (SELECT value FROM facts f WHERE (f.verdict, f.key, f.rank) = (:verdict, 'host', ranks.rank)),
-	gpu = (SELECT value FROM facts f WHERE (f.verdict, f.key, f.rank) = (:verdict, 'gpu', ranks.rank))
-WHERE verdict = :verdict;
-
 CREATE TEMP TABLE members AS
 SELECT r.*,
 	(SELECT min(call) FROM waits w WHERE w.verdict = r.verdict AND w.rank = r.rank) AS waited_in,

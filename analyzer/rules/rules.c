@@ -16,6 +16,8 @@
 	X(early_read)         \
 	X(illegal_access)     \
 	X(dead_rank)          \
+	X(laggards)           \
+	X(crossed_groups)     \
 	X(launch_starvation)  \
 	X(late_rank)          \
 	X(stale_generation)   \

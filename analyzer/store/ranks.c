@@ -1,3 +1,4 @@
+#include "analyzer/common/sql.h"
 #include "analyzer/store/names.h"
 #include "analyzer/store/row.h"
 #include "analyzer/store/store.h"
@@ -8,6 +9,7 @@
 /* What one pass over a rank's host events finds. */
 struct host_summary {
 	const struct eptrace_host_event *last_kernel;
+	uint64_t captures;
 	uint64_t outputs_checked;
 	uint64_t wrong_call;
 };
@@ -120,6 +122,8 @@ static struct host_summary summarize_host(const struct history *history)
 	for (size_t i = 0; i < history->host.count; i++) {
 		const struct eptrace_host_event *event = history->host.items[i];
 
+		summary.captures +=
+			event->kind == EPTRACE_CALL && (event->flags & EPTRACE_CAPTURED);
 		if (event->kind == EPTRACE_OTHER_KERNEL)
 			summary.last_kernel = event;
 		if (event->kind != EPTRACE_OUTPUT_CHECK ||
@@ -184,7 +188,7 @@ static void put_process(struct row *row, const struct history *history)
 
 #define PROGRESS_COLUMNS                                                                           \
 	"calls_made, calls_ended, judged_from, recorded_from, timeout_ns, open_call, open_phase, " \
-	"outputs_checked, wrong_call, last_kernel"
+	"captures, outputs_checked, wrong_call, last_kernel"
 
 static void put_progress(struct row *row, const struct history *history)
 {
@@ -199,6 +203,7 @@ static void put_progress(struct row *row, const struct history *history)
 	row__nonzero(row, first_timeout(history));
 	row__nonzero(row, open_call);
 	row__word(row, phase_of(history, open_call));
+	row__int(row, summary.captures);
 	row__int(row, summary.outputs_checked);
 	row__nonzero(row, summary.wrong_call);
 	row__text(row, kernel, strnlen(kernel, sizeof(summary.last_kernel->body.other.name)),
@@ -232,6 +237,12 @@ static void store_rank(struct row *row, const struct incident *incident,
 	row__insert(row);
 }
 
+static const char copy_facts[] =
+	"UPDATE ranks AS r SET "
+	"host = (SELECT value FROM facts WHERE (verdict, key, rank) = (r.verdict, 'host', r.rank)), "
+	"gpu = (SELECT value FROM facts WHERE (verdict, key, rank) = (r.verdict, 'gpu', r.rank)) "
+	"WHERE verdict = :verdict";
+
 int store__ranks(sqlite3 *db, const struct incident *incident)
 {
 	static const struct {
@@ -258,5 +269,5 @@ int store__ranks(sqlite3 *db, const struct incident *incident)
 			tables[table].store(&row, incident, &incident->ranks.items[i]);
 		error = row__close(&row);
 	}
-	return error;
+	return error ? error : sql__run_for(db, "ranks", copy_facts, incident->verdict);
 }

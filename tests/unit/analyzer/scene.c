@@ -76,7 +76,7 @@ static void open_ring(struct scene *scene, uint32_t rank)
 	};
 	const struct offline_opts offline = {
 		.run_id = 1,
-		.ring_id = ++scene->rings_made << 48 | scene->rings_made,
+		.ring_id = ++scene->rings_made * 0x0001000100010001,
 		.calls_before = opts->calls_before,
 		.frame_count = opts->frames,
 		.host_events = 4 * opts->frames,
