@@ -18,6 +18,7 @@ struct channel {
 	char *window;
 	uint32_t sent_word;
 	uint32_t got_word;
+	uint32_t waiting_word;
 	uint32_t rows_out;
 	uint32_t rows_in;
 	uint32_t flags;

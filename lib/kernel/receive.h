@@ -20,17 +20,30 @@ RARE_FUNCTION void mask_peer(const struct launch_args *args, const struct contro
 		describe_signal(args, own_slot_address(args, control->first_slot + peer), 1, peer));
 }
 
+/* A wait that never ends leaves only this record, so it follows the word in the slot. */
+KERNEL_FUNCTION void record_wait(const struct launch_args *args, struct control_memory *control,
+				 uint32_t peer)
+{
+	struct channel *channel = &control->channels[peer];
+	struct eptrace_signal poll = describe_poll(args, control, peer);
+	uint32_t lane = control->first_lane + peer;
+
+	if (!(channel->flags & POLL_WAITED))
+		eptrace_probe__waiting(&args->probe, control->frame, lane, eptrace_now(), poll);
+	else if (channel->got_word != channel->waiting_word)
+		eptrace_probe__still_waiting(&args->probe, control->frame, lane, eptrace_now(),
+					     poll);
+	channel->flags |= POLL_WAITED;
+	channel->waiting_word = channel->got_word;
+}
+
 /* Looks after a poll that has gone on for long. Returns true if the launch must abort. */
 RARE_FUNCTION bool tend_poll(const struct launch_args *args, struct control_memory *control,
 			     uint32_t call, uint32_t peer, uint64_t waited_ns)
 {
 	struct channel *channel = &control->channels[peer];
 
-	if (!(channel->flags & POLL_WAITED)) {
-		eptrace_probe__waiting(&args->probe, control->frame, control->first_lane + peer,
-				       eptrace_now(), describe_poll(args, control, peer));
-		channel->flags |= POLL_WAITED;
-	}
+	record_wait(args, control, peer);
 	if (waited_ns <= args->timeout_ns)
 		return false;
 	channel->flags &= ~(uint32_t)POLL_OPEN;

@@ -9,4 +9,5 @@ pytestmark = pytest.mark.gpu
 
 @pytest.mark.parametrize("program", ["test_modes", "test_faults", "test_refusals"])
 def test_program_passes_on_cuda(program):
-    run(BUILD / "tests/unit/lib" / program, env={"EPREF_TEST_BACKEND": "cuda"}, expect=0)
+    on_cuda = {"EPREF_TEST_BACKEND": "cuda"}
+    run(BUILD / "tests/unit/lib" / program, env=on_cuda, expect=0, timeout=600)

@@ -163,6 +163,15 @@ EPTRACE_INLINE void eptrace_probe__sent(struct eptrace_frame frame, uint32_t lan
 	eptrace_frame__put(frame, EPTRACE_CELL_FIRST_LANE + lane, kind, time_ns, signal);
 }
 
+/* Replaces a poll's WAITING, when the slot has come to hold another word that will not do. */
+EPTRACE_INLINE void eptrace_probe__still_waiting(const struct eptrace_probe *probe,
+						 struct eptrace_frame frame, uint32_t lane,
+						 uint64_t time_ns, struct eptrace_signal signal)
+{
+	eptrace_frame__put(frame, EPTRACE_CELL_FIRST_LANE + probe->lanes + lane, EPTRACE_WAITING,
+			   time_ns, signal);
+}
+
 /* Once a poll, after it has spun for long. Its got or timeout must then carry EPTRACE_WAITED. */
 EPTRACE_INLINE void eptrace_probe__waiting(const struct eptrace_probe *probe,
 					   struct eptrace_frame frame, uint32_t lane,
@@ -170,8 +179,7 @@ EPTRACE_INLINE void eptrace_probe__waiting(const struct eptrace_probe *probe,
 {
 	if (!probe->state)
 		return;
-	eptrace_frame__put(frame, EPTRACE_CELL_FIRST_LANE + probe->lanes + lane, EPTRACE_WAITING,
-			   time_ns, signal);
+	eptrace_probe__still_waiting(probe, frame, lane, time_ns, signal);
 	eptrace_add32(&probe->progress->open_waits, 1);
 }
 
@@ -217,8 +225,7 @@ EPTRACE_INLINE void eptrace_probe__keep(const struct eptrace_probe *probe,
 	}
 	if (kind == EPTRACE_TIMEOUT && (signal.flags & EPTRACE_WAITED))
 		eptrace_add32(&probe->progress->open_waits, UINT32_MAX);
-	/* The supervisor must not see the count before the record, and a trap may follow at once.
-	 */
+	/* The count must not show before the record does, and a trap may follow at once. */
 	eptrace_fence();
 	eptrace_fetch_add(&probe->progress->kept_count, 1);
 	eptrace_fence();
