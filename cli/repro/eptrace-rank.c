@@ -10,7 +10,12 @@ static const char usage[] =
 
 static int run(struct request *request)
 {
-	request->plan.ranks = mpi_rank__start();
+	uint32_t ranks = mpi_rank__start();
+
+	if (request->plan.ranks && request->plan.ranks != ranks)
+		return arguments__usage_error("MPI sees %u ranks, not %u; srun may need --mpi=pmix",
+					      ranks, request->plan.ranks);
+	request->plan.ranks = ranks;
 	if (!repro_options__resolve(request))
 		return REPRO_REFUSED;
 	return (int)mpi_rank__run((struct player_setting){

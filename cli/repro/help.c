@@ -27,6 +27,7 @@ const char repro_options_help[] =
 	"  --inject K@RANK:CALL make a fault: skip-clean, skip-call, bad-address, stall, kill,\n"
 	"                       late-clean, drop-signal, config, overflow, mask, hog, no-sync,\n"
 	"                       handle-stride\n"
+	"  --drop-after-proxy   drop-signal loses it on the network, not before the proxy\n"
 	"  --jitter SEED        delay the kernels at their signal sites, to find rare schedules\n"
 	"  --jitter-us US       the longest such delay in epref (default 5000)\n"
 	"  --timeout-ms MS      when a wait gives up; 0: never (default 3000; 10000 for nccl-ep)\n"

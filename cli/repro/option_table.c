@@ -2,6 +2,7 @@
 
 #include "cli/arguments.h"
 #include "repro/model/sim.h"
+#include "tracer/ring/layout.h"
 
 #include <stdio.h>
 
@@ -100,6 +101,12 @@ static bool read_tokens(const struct given *given)
 	return counts->length > 0;
 }
 
+static bool read_size(const struct given *given)
+{
+	return arguments__size(given->name, given->text, given->rule->min, given->rule->max,
+			       given->field);
+}
+
 static bool read_seconds(const struct given *given)
 {
 	return arguments__seconds(given->name, given->text, given->field);
@@ -153,6 +160,7 @@ static const struct rule rules[] = {
 	{ "blocks", read_u32, AT(plan.max_blocks), 1, 1024 },
 	{ "masking", read_flag, AT(plan.masking) },
 	{ "inject", read_injection, AT(plan.injection) },
+	{ "drop-after-proxy", read_flag, AT(plan.drop_after_proxy) },
 	{ "jitter", read_u64, AT(plan.jitter_seed), 0, INT64_MAX },
 	{ "jitter-us", read_u32, AT(plan.jitter_us), 1, 1000000 },
 	{ "timeout-ms", read_u32, AT(plan.timeout_ms), 0, ONE_DAY_MS },
@@ -163,7 +171,7 @@ static const struct rule rules[] = {
 	{ "hang-timeout", read_seconds, AT(plan.hang_seconds) },
 	{ "ring", keep_for_run, AT(run_options), .choices = rings },
 	{ "ring-dir", keep_for_run, AT(run_options) },
-	{ "ring-size", keep_for_run, AT(run_options) },
+	{ "ring-size", read_size, AT(ring_bytes), LAYOUT_MIN_FRAME_BYTES, LAYOUT_MAX_FRAME_BYTES },
 	{ "layers", keep_for_run, AT(run_options) },
 	{ "on-dump", keep_for_run, AT(run_options) },
 	{ "help", read_flag, AT(wants_help) },

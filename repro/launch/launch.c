@@ -12,6 +12,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/file.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #define RANK_PROGRAM "libexec/eptrace/eptrace-rank"
@@ -34,6 +35,7 @@ static enum repro_status simulate(const struct request *request)
 		.wedge = plan->wedge,
 		.seed = plan->seed ^ plan->jitter_seed << 32,
 		.clock_skew_ns = request->clock_skew_ms * 1000000ULL,
+		.ring_bytes = request->ring_bytes,
 		.out = request->out,
 	};
 	struct sim_result result;
@@ -68,18 +70,39 @@ static void add_options(struct words *command, const struct request *request)
 {
 	words__add_all(command, &request->options);
 	words__add(command, "--backend=%s", plan_backend_names[request->plan.backend]);
+	words__add(command, "--ranks=%u", request->plan.ranks);
+	words__add(command, "--algo=%s", epref_algorithm__name(request->plan.algorithm));
+	words__add(command, "--layout=%s", epref_layout__name(request->plan.layout));
 	if (request->kernels)
 		words__add(command, "--kernels=%s", request->kernels);
+}
+
+static struct timespec time_of_change(const char *folder)
+{
+	struct stat status;
+
+	return stat(folder, &status) ? (struct timespec){ 0 } : status.st_mtim;
 }
 
 static enum repro_status start_ranks(const struct request *request)
 {
 	struct words command = { 0 };
+	struct timespec before = time_of_change(request->out);
 
 	launcher__begin_command(&command, request->launcher, request->plan.ranks);
 	words__add(&command, "%s/bin/eptrace-repro", request->tree);
 	add_options(&command, request);
-	return status_of(child__run(&command, CHILD_SAME_OUTPUT));
+
+	enum repro_status status = status_of(child__run(&command, CHILD_SAME_OUTPUT));
+	struct timespec after = time_of_change(request->out);
+
+	/* A fault leaves dumps. The user's launcher may leave them on other hosts. */
+	if (status != REPRO_FAILED || request->launcher || child__was_interrupted() ||
+	    memcmp(&before, &after, sizeof(before)) != 0)
+		return status;
+	fputs("eptrace-repro: the ranks did not start; OMPI_MCA_orte_execute_quiet=0 has mpirun say why\n",
+	      stderr);
+	return REPRO_REFUSED;
 }
 
 static int run_supervised_rank(const struct request *request)
@@ -91,6 +114,8 @@ static int run_supervised_rank(const struct request *request)
 	words__add(&command, "run");
 	words__add(&command, "--out=%s", request->out);
 	words__add_all(&command, &request->run_options);
+	if (request->ring_bytes)
+		words__add(&command, "--ring-size=%" PRIu64, request->ring_bytes);
 	/* An `eptrace run` around this one passes its own limit down. */
 	if (request__has(request, "--hang-timeout") || !getenv("EPTRACE_SESSION"))
 		words__add(&command, "--hang-timeout=%g", plan->hang_seconds);

@@ -133,14 +133,21 @@ static bool is_wanted(const struct plan *plan, const struct cell *cell)
 	       (!plan->layout || plan->layout == cell->layout);
 }
 
-static void try_path(const struct request *request, struct cell cell, unsigned tally[])
+static void try_path(const struct request *request, struct cell cell, bool optional,
+		     unsigned tally[])
 {
+	unsigned ran_before = tally[REPRO_PASSED] + tally[REPRO_FAILED];
+
 	for (cell.algorithm = EPREF_LOW_LATENCY; epref_algorithm__name(cell.algorithm);
 	     cell.algorithm++) {
 		for (cell.layout = EPREF_EXPERT_MAJOR; epref_layout__name(cell.layout);
 		     cell.layout++) {
-			if (is_wanted(&request->plan, &cell) && !child__was_interrupted())
-				tally[try_cell(request, &cell)]++;
+			if (!is_wanted(&request->plan, &cell) || child__was_interrupted())
+				continue;
+			tally[try_cell(request, &cell)]++;
+			/* Starting NCCL takes long, so one refusal of a GIN type stands for all. */
+			if (optional && tally[REPRO_PASSED] + tally[REPRO_FAILED] == ran_before)
+				return;
 		}
 	}
 }
@@ -159,7 +166,7 @@ enum repro_status matrix__run(const struct request *request)
 			break;
 		if (!request__has(request, cell.path_option) ||
 		    path == (by_gin ? plan->gin : plan->transport))
-			try_path(request, cell, tally);
+			try_path(request, cell, by_gin && path != GIN_DEFAULT, tally);
 	}
 	printf("%u work, %u fail, %u not run. Dumps and logs are in %s.\n", tally[REPRO_PASSED],
 	       tally[REPRO_FAILED], tally[REPRO_REFUSED], request->out);

@@ -12,6 +12,7 @@ struct request {
 	const char *launcher; /* a shell command that starts the ranks, in place of mpirun */
 	const char *kernels;  /* a fatbin of the library's kernels for the plan's protocol */
 	void *kernel_image;   /* its bytes, once the request is resolved */
+	uint64_t ring_bytes;
 	uint32_t clock_skew_ms;
 	bool wants_help;
 	bool wants_version;

@@ -8,6 +8,7 @@
 #include <math.h>
 #include <stdio.h>
 #include <string.h>
+#include <unistd.h>
 
 #define DEFAULT_RANKS 4U
 #define DEFAULT_ITERS 10U
@@ -16,6 +17,7 @@
 #define DEFAULT_TOPK 4U
 /* Each trap stops a GPU for about a second, for all processes on it. */
 #define SLACK_SECONDS 3
+#define MAX_ROWS (1U << 30)
 #define MAX_GRAPH_STEPS (OUTCOME_CAPACITY / 2)
 
 const char *const plan_backend_names[] = { "auto", "cuda", "cpu", "sim", NULL };
@@ -161,6 +163,24 @@ static int check_shape(const struct plan *plan, struct refusal *refusal)
 	return 0;
 }
 
+/* The library refuses what a GPU cannot hold, but a host would start to kill processes. */
+static int check_size(const struct plan *plan, struct refusal *refusal)
+{
+	double rows = (double)plan->ranks * plan->max_tokens;
+	double copies = plan->groups * (2.0 * plan->calls.handles + 4);
+	double bytes = rows * plan->hidden * sizeof(uint16_t) * copies * plan->ranks;
+	double memory = (double)sysconf(_SC_PHYS_PAGES) * (double)sysconf(_SC_PAGESIZE);
+
+	if (plan->backend != BACKEND_SIM &&
+	    rows * fmax(plan->experts / (double)plan->ranks, plan__max_topk(plan)) > MAX_ROWS)
+		return refusal__set(refusal, "a rank could receive more than %u rows", MAX_ROWS);
+	if (plan->backend == BACKEND_CPU && bytes > memory)
+		return refusal__set(refusal,
+				    "the buffers would take %.0f GB, and this host has %.0f",
+				    bytes / 1e9, memory / 1e9);
+	return 0;
+}
+
 static int check_calls(const struct plan *plan, struct refusal *refusal)
 {
 	const struct calls *calls = &plan->calls;
@@ -265,6 +285,8 @@ int plan__resolve(struct plan *plan, const char *protocol_headers, struct refusa
 		error = resolve_job(plan, protocol_headers, refusal);
 	if (!error)
 		error = resolve_mode_and_fault(plan, refusal);
+	if (!error)
+		error = check_size(plan, refusal);
 	if (error == -ENOMEM)
 		refusal__set(refusal, "out of memory");
 	return error;

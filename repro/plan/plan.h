@@ -51,6 +51,7 @@ struct plan {
 	bool masking;
 	bool wedge; /* force the schedule in which calls that share a bank hang */
 	struct injection injection;
+	bool drop_after_proxy; /* drop-signal strikes on the network, not before the proxy */
 
 	struct calls calls;
 	struct protocol_file *protocol_file;

@@ -74,6 +74,10 @@ int schedule__resolve(struct plan *plan, struct refusal *refusal)
 		return refusal__set(refusal,
 				    "a wedge needs two ranks or more, and the signal banks "
 				    "of low latency on the direct or proxy transport");
+	if (plan->drop_after_proxy &&
+	    (plan->injection.kind != INJECT_DROP_SIGNAL || plan->backend == BACKEND_SIM))
+		return refusal__set(refusal,
+				    "--drop-after-proxy goes with drop-signal, on cuda or cpu");
 	if (plan->backend == BACKEND_SIM)
 		return 0;
 	if (plan->injection.kind == INJECT_HANDLE_STRIDE)
@@ -160,6 +164,8 @@ bool schedule__faults(const struct plan *plan, struct epref_faults *faults)
 		.jitter_seed = plan->jitter ? plan->jitter_seed + 1 : 0,
 		.jitter_us = plan->jitter_us,
 	};
+	if (plan->drop_after_proxy)
+		faults->kind = EPREF_DROP_AFTER_PROXY;
 	if (faults->kind) {
 		faults->rank = plan->injection.rank;
 		faults->call = (uint32_t)plan->injection.call;

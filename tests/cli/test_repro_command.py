@@ -50,6 +50,9 @@ def scenarios():
         ("--tokens 9 --max-tokens 8", "--max-tokens"),
         ("--protocol tagged --tokens 65535", "65534"),
         ("--protocol missing.h", "missing.h"),
+        ("--tokens 500000 --hidden 65536", "this host has"),
+        ("--drop-after-proxy", "drop-signal"),
+        ("--ring-size 1K", "16K"),
         ("--hidden 36", "multiple of 8"),
         ("--ranks 0", "--ranks"),
         ("--ring disk", "mapped, device"),
@@ -134,6 +137,12 @@ def test_under_the_users_mpirun_peers_outlive_a_killed_rank(tmp_path):
     repro(tmp_path, "--backend cpu --inject kill@0:3", *MPIRUN, "-n", "3", expect=1)
     verdict = analyze(tmp_path / "dumps")
     assert (verdict["root_cause"]["kind"], verdict["waiters"]) == ("dead-rank", [1, 2])
+
+
+@pytest.mark.mpi
+def test_mpirun_that_cannot_start_is_no_fault_of_the_ranks(tmp_path):
+    result = repro(tmp_path, "--backend cpu", env={"OMPI_MCA_plm": "missing"}, expect=2)
+    assert "the ranks did not start" in result.stderr
 
 
 @pytest.mark.mpi

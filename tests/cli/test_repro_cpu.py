@@ -3,6 +3,7 @@
 import pytest
 import repro_cases as cases
 from repro_cases import Case, by_name
+from support import analyze
 
 pytestmark = pytest.mark.mpi
 
@@ -11,6 +12,7 @@ FAULTS_IN_OTHER_MODES = [
     *(case.on("proxy", "--transport proxy") for case in cases.IN_EVERY_MODE),
     *(case.on("proxy", "--transport proxy") for case in (cases.MASK, cases.NO_SYNC, cases.STRIDE)),
     cases.DROP_SIGNAL.on("ht-proxy", "--algo ht --transport proxy"),
+    cases.SKIP_CLEAN.on("proxy", "--transport proxy"),
     cases.STALL.on("masked", "--masking"),
     cases.WEDGE.on("expert-major", "--layout expert-major"),
     cases.WEDGE.on("2-ranks", "--ranks 2", ranks=(0, 1), waiters=(0, 1)),
@@ -48,3 +50,15 @@ def test_fault_gets_its_verdict(runs, case):
 def test_call_numbers_survive_groups_and_graphs(runs, case):
     runs.check(case)
     cases.check_call_numbers(runs.out(case))
+
+
+LOSSES = {
+    cases.DROP_SIGNAL.on("proxy", "--transport proxy"): "before the proxy",
+    cases.DROP_SIGNAL.on("network", "--transport proxy --drop-after-proxy"): "after the proxy",
+}
+
+
+@pytest.mark.parametrize("case", LOSSES, ids=by_name)
+def test_lost_signal_is_placed_before_or_after_the_proxy(runs, case):
+    runs.check(case)
+    assert LOSSES[case] in analyze(runs.out(case))["root_cause"]["summary"]
