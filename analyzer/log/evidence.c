@@ -33,7 +33,7 @@ void evidence__init(struct evidence *evidence)
 
 void evidence__release(struct evidence *evidence)
 {
-	FOR_EACH_CLUE (clue, evidence)
+	FOR_EACH_CLUE (evidence)
 		free(clue->text);
 	intern__release(&evidence->clues);
 	intern__release(&evidence->sources);

@@ -52,10 +52,15 @@ void evidence__release(struct evidence *evidence);
 int evidence__add(struct evidence *evidence, const struct line *line, const struct record *record,
 		  const struct origin *origin);
 
-#define FOR_EACH_CLUE(clue, evidence)                                                           \
-	for (struct clue *clue = (struct clue *)(evidence)->clues.records;                      \
-	     clue && clue < (struct clue *)(evidence)->clues.records + (evidence)->clues.count; \
-	     clue++)
+static inline struct clue *evidence__clue(const struct evidence *evidence, uint32_t number)
+{
+	return number < evidence->clues.count ? intern__at(&evidence->clues, number) : NULL;
+}
+
+/* Runs the next statement with each clue in turn as `clue`. */
+#define FOR_EACH_CLUE(evidence)                                     \
+	for (struct clue *clue = evidence__clue(evidence, 0); clue; \
+	     clue = evidence__clue(evidence, clue + 1 - evidence__clue(evidence, 0)))
 
 static inline struct source *evidence__source(const struct evidence *evidence,
 					      const struct clue *clue)

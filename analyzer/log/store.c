@@ -102,7 +102,7 @@ int log_store__add_lines(sqlite3 *db, const struct evidence *evidence)
 	};
 	int error = row.statement ? 0 : -EIO;
 
-	FOR_EACH_CLUE (clue, evidence) {
+	FOR_EACH_CLUE (evidence) {
 		if (!error)
 			error = insert_clue(&row, evidence, clue);
 	}

@@ -157,7 +157,8 @@ def with_secrets(dump):
     event = struct.pack("<IHHQQQIIQ80s", 0, 13, 0, 0, 1, 0, 0, 0, 0, b"/home/alice/k.cubin")
     data[last_event : last_event + 128] = struct.pack("<I", entry_check(event)) + event[4:]
     sums = b"".join(
-        struct.pack("<I", zlib.crc32(data[at : at + BLOCK])) for at in range(BLOCK, len(data), BLOCK)
+        struct.pack("<I", zlib.crc32(data[at : at + BLOCK]))
+        for at in range(BLOCK, len(data), BLOCK)
     )
     struct.pack_into("<4Q", data, notes, ring_bytes, len(NOTES), len(data), len(sums))
     struct.pack_into("<2I", data, snapshot, 0, zlib.crc32(sums))
@@ -182,7 +183,9 @@ def assert_anonymous(bundle):
 
 
 def hosts(bundle):
-    found = eptrace("sql", "SELECT value FROM facts WHERE key = 'host' ORDER BY rank", bundle, expect=0).stdout
+    found = eptrace(
+        "sql", "SELECT value FROM facts WHERE key = 'host' ORDER BY rank", bundle, expect=0
+    ).stdout
     return re.findall(r"host-\w+", found)
 
 

@@ -6,17 +6,25 @@ from support import analyze
 
 AT = "channel: 3, RDMA: 2, nvl: 5"  # rank 21
 SCALE = "scale-out: 2/4, scale-up: 5/18"  # rank 41
-SIZED = f"DeepEP hybrid notify (GPU reduction) timeout, {SCALE}, thread: 0, status: 1 | 2, expected: 4"
+SIZED = (
+    f"DeepEP hybrid notify (GPU reduction) timeout, {SCALE}, thread: 0, status: 1 | 2, expected: 4"
+)
 UCCL = "ch:1 rdma:2 nvl:5"
-GIN = "DeepEP Gin barrier timeout, tag: {}, scaleout: {}, scaleup: 5, thread: 3, signal: 6, target: 7"
+GIN = (
+    "DeepEP Gin barrier timeout, tag: {}, scaleout: {}, scaleup: 5, thread: 3, signal: 6, target: 7"
+)
 FORWARDING = (
     "DeepEP hybrid dispatch (forwarding) timeout, scale-out: 2, scale-up: 5, channel: 1, lane: 3, "
     "old scale-out tail: 9, scale-out tail: ({}, {})"
 )
 SCALE_UP = f"DeepEP combine (scale-up wait) timeout, {SCALE}, channel: 1, lane: 17, recv: 4, tail: "
 RDMA_CHECK = f"DeepEP dispatch forwarder timeout (RDMA check), {AT}, dst NVL: 1, src RDMA lane: 3, "
-COORDINATOR = "DeepEP RDMA sender coordinator timeout, channel: 3, IB: 2, nvl 5, dst IB: 0, tail: 4, "
-NVL_SENDER = f"DeepEP combine NVL sender timeout, {AT}, dst NVL: 1, RDMA lane: 3, head: 0, tail: 9, "
+COORDINATOR = (
+    "DeepEP RDMA sender coordinator timeout, channel: 3, IB: 2, nvl 5, dst IB: 0, tail: 4, "
+)
+NVL_SENDER = (
+    f"DeepEP combine NVL sender timeout, {AT}, dst NVL: 1, RDMA lane: 3, head: 0, tail: 9, "
+)
 CPU_WAIT = "Dispatch CPU wait exception (a.hpp:9): CPU side received count (scaleup: 3): "
 NVL_RECEIVER = f"DeepEP dispatch NVL receiver timeout, {AT}, "
 

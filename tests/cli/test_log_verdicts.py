@@ -216,7 +216,11 @@ def test_a_log_explains_the_death_that_dumps_show(tmp_path):
 
 def test_clean_dumps_stay_clean_only_beside_a_quiet_log(tmp_path):
     dumps = simulate(tmp_path)
-    for lines, status in ((["step 1"], "clean"), ([TRAPPED], "inconclusive"), (WAITS_FOR_3, "fault")):
+    for lines, status in (
+        (["step 1"], "clean"),
+        ([TRAPPED], "inconclusive"),
+        (WAITS_FOR_3, "fault"),
+    ):
         assert analyze(dumps, "-", input=text_of(lines))["status"] == status
 
 

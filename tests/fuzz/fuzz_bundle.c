@@ -1,8 +1,9 @@
 /*
  * An input is a bundle. Few changes to compressed data get past zstd, so the same bytes also serve
- * as the archive inside a bundle, and as a dump to redact.
+ * as the archive inside a bundle, and its first member as a dump to redact.
  */
 #include "analyzer/bundle/bundle.h"
+#include "analyzer/bundle/format.h"
 #include "analyzer/bundle/redact.h"
 
 #include <stdlib.h>
@@ -17,28 +18,33 @@ static void read_bundle(struct analysis *analysis, const void *bytes, size_t siz
 		abort();
 }
 
+static void redact(const void *bytes, size_t size)
+{
+	struct scrubber *scrubber = scrubber__new(1);
+	uint8_t *dump = malloc(size);
+
+	if (!scrubber || !dump)
+		abort();
+	memcpy(dump, bytes, size);
+	if (redact__learn_host(scrubber, dump, size) == 0)
+		(void)redact__dump(scrubber, dump, &size);
+	free(dump);
+	scrubber__free(scrubber);
+}
+
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
 	size_t room = ZSTD_compressBound(size);
 	struct analysis *analysis = analysis__new();
-	struct scrubber *scrubber = scrubber__new(1);
 	uint8_t *scratch = malloc(room);
 
-	if (!analysis || !scrubber || !scratch)
+	if (!analysis || !scratch)
 		abort();
 	read_bundle(analysis, data, size);
 	read_bundle(analysis, scratch, ZSTD_compress(scratch, room, data, size, 1));
-
-	uint8_t *dump = malloc(size + !size);
-
-	if (!dump)
-		abort();
-	memcpy(dump, data, size);
-	if (redact__learn_host(scrubber, dump, size) == 0)
-		(void)redact__dump(scrubber, dump, &size);
-	free(dump);
+	if (size > TAR_BLOCK_BYTES)
+		redact(data + TAR_BLOCK_BYTES, size - TAR_BLOCK_BYTES);
 	free(scratch);
-	scrubber__free(scrubber);
 	analysis__free(analysis);
 	return 0;
 }

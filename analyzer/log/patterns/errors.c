@@ -14,12 +14,13 @@
 		.cues = CUDA_CUES(text)
 
 /* Xid 45 is the cleanup after the one that it names. */
-#define XID(condition)                                                                             \
-	.regex = "NVRM: *Xid *\\((?:PCI:)?(?<x_domain>\\w+):(?<x_bus>\\w+):(?<x_device>\\w+)"      \
-		 "[.\\d]*\\): *(?<code>\\d+),(?=.{0,120}?previous Xid (?<cause>\\d+))?"            \
-		 "(?=.{0,120}?(?<nonfatal>Nonfatal))?"                                             \
-		 "(?=.{0,200}?(?<address>Out Of Range Address|Misaligned Address|MMU Fault))?",    \
-	.cues = "NVRM: X", .sql[COLUMN_XID] = XID_CODE, .sql[COLUMN_APPLIES] = XID_CODE condition, \
+#define XID(condition)                                                                          \
+	.regex = "NVRM: *Xid *\\((?:PCI:)?(?<x_domain>\\w+):(?<x_bus>\\w+):(?<x_device>\\w+)"   \
+		 "[.\\d]*\\): *(?<code>\\d+),(?=.{0,120}?previous Xid (?<cause>\\d+))?"         \
+		 "(?=.{0,120}?(?<nonfatal>Nonfatal))?"                                          \
+		 "(?=.{0,200}?(?<address>Out Of Range Address|Misaligned Address|MMU Fault))?", \
+	.cues = "NVRM: X", .sql[COLUMN_XID] = XID_CODE,                                         \
+	.sql[COLUMN_APPLIES] = (XID_CODE condition),                                            \
 	.sql[COLUMN_GPU] = "(:x_domain << 20) + (:x_bus << 12) + (:x_device << 4)"
 #define XID_CODE "coalesce(:cause, :code)"
 

@@ -69,12 +69,12 @@ struct pattern {
 	/* One|of|these, of CUE_MIN_BYTES or more, is on the line. Default: the format's start. */
 	const char *cues;
 	const char *sql[COLUMN_COUNT];
+	const char *library;
+	const char *op;	  /* dispatch, combine, barrier or collective */
+	const char *what; /* names a fault in a sentence */
 	enum meaning meaning;
 	enum numbering numbering;
 	enum span span;
-	const char *library;
-	const char *op;	   /* dispatch, combine, barrier or collective */
-	const char *what;  /* names a fault in a sentence */
 	bool lists_counts; /* a number follows for each place in the domain: 0 if it is awaited */
 	bool weak;	   /* the peer is a guess, or the fault could be another's effect */
 };

@@ -30,7 +30,7 @@ static void survey(const struct evidence *evidence, const struct shape *shape,
 
 	certain->size_known = size != UNKNOWN;
 	certain->highest = size - 1;
-	FOR_EACH_CLUE (clue, evidence) {
+	FOR_EACH_CLUE (evidence) {
 		if (clue__is_wait(clue) && !clue->rank_doubt)
 			note(certain, certain->waits, clue->rank);
 		if (clue__is_wait(clue) && !clue->peer_doubt)
@@ -63,7 +63,7 @@ void doubts__settle(struct evidence *evidence, const struct shape *shape)
 	struct certain certain = { 0 };
 
 	survey(evidence, shape, &certain);
-	FOR_EACH_CLUE (clue, evidence) {
+	FOR_EACH_CLUE (evidence) {
 		if (clue->rank_doubt && clue->rank != UNKNOWN &&
 		    could_be_longer(&certain, clue->rank, clue->rank_doubt))
 			clue->rank = UNKNOWN;

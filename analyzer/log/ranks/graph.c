@@ -23,7 +23,7 @@ static int32_t count_ranks(const struct evidence *evidence, const struct shape *
 {
 	int32_t count = MAX(shape->ranks, 1);
 
-	FOR_EACH_CLUE (clue, evidence) {
+	FOR_EACH_CLUE (evidence) {
 		if (clue__is_wait(clue))
 			count = MAX(count, MAX(clue->rank, clue->peer) + 1);
 	}
@@ -34,7 +34,7 @@ static bool mark_suspects(struct graph *graph, const struct evidence *evidence, 
 {
 	bool found = false;
 
-	FOR_EACH_CLUE (clue, evidence) {
+	FOR_EACH_CLUE (evidence) {
 		if (clue__is_wait(clue) && clue->peer != UNKNOWN && clue->pattern->weak == weak &&
 		    !graph->ranks[clue->peer].waits)
 			found = graph->ranks[clue->peer].suspect = true;
@@ -64,7 +64,7 @@ static void find_suspects(struct graph *graph, struct evidence *evidence, const 
 {
 	bool named = mark_suspects(graph, evidence, false);
 
-	FOR_EACH_CLUE (clue, evidence) {
+	FOR_EACH_CLUE (evidence) {
 		if (named && clue__is_wait(clue) && clue->pattern->weak)
 			clue->peer = UNKNOWN;
 		if (clue->value[COLUMN_MISSING] > 0 && clue->rank != UNKNOWN)
@@ -115,13 +115,13 @@ static void find_cycles(struct graph *graph, const struct relation *waits_for)
 static void analyze(struct graph *graph, struct evidence *evidence, const struct shape *shape,
 		    const struct relation *waits_for, int32_t *queue)
 {
-	FOR_EACH_CLUE (clue, evidence) {
+	FOR_EACH_CLUE (evidence) {
 		if (clue__is_wait(clue) && clue->rank != UNKNOWN)
 			graph->ranks[clue->rank].waits = true;
 	}
 	find_suspects(graph, evidence, shape);
 	/* One warp of a kernel may wait for another, which makes no cycle of ranks. */
-	FOR_EACH_CLUE (clue, evidence) {
+	FOR_EACH_CLUE (evidence) {
 		if (clue->rank != UNKNOWN && clue->peer != UNKNOWN && clue->rank != clue->peer)
 			row(waits_for, clue->rank)[clue->peer / 64] |= 1ULL << (clue->peer % 64);
 	}

@@ -47,7 +47,7 @@ void placing__survey_nodes(struct placing *placing)
 	const struct shape *shape = placing->shape;
 
 	placing->tasks_are_nodes = !placing->tasks_are_ranks && shape->width != UNKNOWN;
-	FOR_EACH_CLUE (clue, placing->evidence) {
+	FOR_EACH_CLUE (placing->evidence) {
 		const struct source *source = evidence__source(placing->evidence, clue);
 		const struct origin *origin = &source->origin;
 		int32_t rank = clue->rank != UNKNOWN && clue__is_wait(clue) &&

@@ -55,7 +55,7 @@ static void learn_from_labels(const struct placing *placing)
 {
 	struct shape *shape = placing->shape;
 
-	FOR_EACH_CLUE (clue, placing->evidence) {
+	FOR_EACH_CLUE (placing->evidence) {
 		int32_t rank = evidence__source(placing->evidence, clue)->rank;
 		int32_t node = clue->value[COLUMN_NODE];
 		int32_t place = clue->value[COLUMN_RANK];
@@ -99,11 +99,11 @@ static void decode_notify_threads(const struct placing *placing)
 {
 	int32_t lowest = INT32_MAX;
 
-	FOR_EACH_CLUE (clue, placing->evidence) {
+	FOR_EACH_CLUE (placing->evidence) {
 		if (clue->pattern->numbering == IN_NOTIFY && clue->peer != UNKNOWN)
 			lowest = MIN(lowest, clue->peer);
 	}
-	FOR_EACH_CLUE (clue, placing->evidence) {
+	FOR_EACH_CLUE (placing->evidence) {
 		if (clue->pattern->numbering == IN_NOTIFY && clue->peer != UNKNOWN)
 			clue->peer = notified_by(placing->shape, clue->peer, lowest);
 	}
@@ -148,21 +148,21 @@ int ranks__resolve(struct evidence *evidence, struct shape *shape, struct rank_c
 	struct placing placing = { .evidence = evidence, .shape = shape };
 
 	agreements__init(&placing.agreed);
-	FOR_EACH_CLUE (clue, evidence)
+	FOR_EACH_CLUE (evidence)
 		place_by_numbers(shape, clue);
 	placing__identify_sources(&placing);
 	learn_from_labels(&placing);
-	FOR_EACH_CLUE (clue, evidence)
+	FOR_EACH_CLUE (evidence)
 		place_by_numbers(shape, clue);
 	placing__survey_nodes(&placing);
-	FOR_EACH_CLUE (clue, evidence) {
+	FOR_EACH_CLUE (evidence) {
 		if (clue->value[COLUMN_RANK] != UNKNOWN)
 			place_by_labels(&placing, clue);
 	}
 	/* The ranks just placed identify their sources in turn. */
 	placing__identify_sources(&placing);
 	decode_notify_threads(&placing);
-	FOR_EACH_CLUE (clue, evidence) {
+	FOR_EACH_CLUE (evidence) {
 		if (clue->value[COLUMN_RANK] == UNKNOWN)
 			place_by_labels(&placing, clue);
 		drop_impossible(shape, clue, caveats);

@@ -17,14 +17,14 @@ static const char *find_library(const struct evidence *evidence)
 {
 	const struct pattern *best = NULL;
 
-	FOR_EACH_CLUE (clue, evidence) {
+	FOR_EACH_CLUE (evidence) {
 		if (clue->pattern->library && (!best || clue->pattern->meaning < best->meaning))
 			best = clue->pattern;
 	}
 	if (!best || strcmp(best->library, "deepep") != 0)
 		return best ? best->library : NULL;
 	for (size_t i = 0; i < LENGTH_OF(deepep_descendants); i++) {
-		FOR_EACH_CLUE (clue, evidence) {
+		FOR_EACH_CLUE (evidence) {
 			if (is_library(clue, deepep_descendants[i]))
 				return deepep_descendants[i];
 		}
@@ -38,7 +38,7 @@ static int32_t find_size(const struct evidence *evidence, enum column column)
 	int32_t of_wait = UNKNOWN;
 	int32_t of_banner = UNKNOWN;
 
-	FOR_EACH_CLUE (clue, evidence) {
+	FOR_EACH_CLUE (evidence) {
 		int32_t *size = clue__is_wait(clue) ? &of_wait : &of_banner;
 
 		if (clue->value[column] > 0)
@@ -54,7 +54,7 @@ static void find_width_and_modes(const struct evidence *evidence, struct shape *
 	bool nodes_of_eight = false;
 	bool names_nodes = false;
 
-	FOR_EACH_CLUE (clue, evidence) {
+	FOR_EACH_CLUE (evidence) {
 		const struct pattern *pattern = clue->pattern;
 
 		if (pattern->numbering == IN_DOMAIN) {
@@ -99,7 +99,7 @@ static int32_t find_highest(const struct evidence *evidence, const struct shape 
 {
 	int32_t highest = UNKNOWN;
 
-	FOR_EACH_CLUE (clue, evidence) {
+	FOR_EACH_CLUE (evidence) {
 		enum numbering numbering = clue->pattern->numbering;
 		int32_t rank = clue->value[COLUMN_RANK];
 

@@ -1,6 +1,8 @@
 /* Which rank stands behind a set of labels. A label counts until a printed rank contradicts it. */
 #include "analyzer/log/ranks/placing.h"
 
+#include <sys/param.h>
+
 bool placing__lacks_node(const struct clue *clue)
 {
 	return (clue->pattern->numbering == IN_NODE || clue->pattern->numbering == IN_DOMAIN) &&
@@ -43,14 +45,14 @@ static void note_printed_rank(struct placing *placing, const struct clue *clue)
 	const struct origin *origin = &evidence__source(placing->evidence, clue)->origin;
 	int32_t label = origin->number[ORIGIN_RANK_LABEL];
 	int32_t local = origin->number[ORIGIN_LOCAL_RANK];
+	int32_t places = MAX(placing->shape->width, NODE_WIDTH);
 
 	ANSWER(placing, clue->rank, RANK_OF_SOURCE, clue->source);
 	if (clue->pattern->numbering != IN_GROUP)
 		ANSWER(placing, clue->value[COLUMN_RANK], PLACE_OF_SOURCE, clue->source);
 	/* PyTorch labels no kernel's output, so that is torchrun's label, unless it is too high. */
 	if (label != UNKNOWN && local == UNKNOWN)
-		ANSWER(placing, true,
-		       label < NODE_WIDTH ? FILE_HAS_LOCAL_LABELS : FILE_HAS_JOB_LABELS,
+		ANSWER(placing, true, label < places ? FILE_HAS_LOCAL_LABELS : FILE_HAS_JOB_LABELS,
 		       origin->file);
 }
 
@@ -123,7 +125,7 @@ void placing__identify_sources(struct placing *placing)
 {
 	struct intern *sources = &placing->evidence->sources;
 
-	FOR_EACH_CLUE (clue, placing->evidence) {
+	FOR_EACH_CLUE (placing->evidence) {
 		if (names_its_printer(clue))
 			note_printed_rank(placing, clue);
 		else if (clue->pattern->meaning == MEANS_MEMBER)
