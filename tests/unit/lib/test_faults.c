@@ -12,7 +12,7 @@
 #define CULPRIT 1U
 #define NEIGHBOUR 2U
 /* Long enough that no healthy rank of a busy machine is given up on. */
-#define PATIENT_MS 1500U
+#define PATIENT_MS (test_backend() == EPREF_CUDA ? 400U : 1500U)
 
 static bool is_culprit(const struct rig *rig)
 {

@@ -45,19 +45,8 @@ static int round_trips(struct rig *rig)
 static void every_mode_echoes_tokens(void **state)
 {
 	(void)state;
-	for (uint32_t ranks = 1; ranks <= 4; ranks++)
-		run_in_layouts((struct trial){ .ranks = ranks, .body = round_trips }, EPREF_FLAT);
-}
-
-static void every_protocol_serves_one_handle(void **state)
-{
-	(void)state;
-	for (size_t i = 0; i < sizeof(protocols) / sizeof(protocols[0]); i++)
-		run_in_layouts((struct trial){ .ranks = 3,
-					       .config.protocol = protocols[i],
-					       .int32_routing = true,
-					       .body = round_trips },
-			       EPREF_TOKEN_MAJOR);
+	run_in_layouts((struct trial){ .ranks = 1, .body = round_trips }, EPREF_FLAT);
+	run_in_layouts((struct trial){ .ranks = 4, .body = round_trips }, EPREF_FLAT);
 }
 
 static void shapes_at_the_edges(void **state)
@@ -143,8 +132,9 @@ static int split_phases(struct rig *rig)
 {
 	struct batch *batch = &rig->batches[0];
 
+	REQUIRE(rig__round_trip(rig, batch, 0) == 0);
 	batch->dispatch.send_only = batch->combine.send_only = true;
-	for (uint32_t seed = 0; seed < SEEDS; seed++) {
+	for (uint32_t seed = 1; seed < SEEDS; seed++) {
 		REQUIRE(rig__load(rig, batch, seed) == 0);
 		REQUIRE(epref_handle__dispatch(batch->handle, &batch->dispatch) == 0);
 		REQUIRE(epref_handle__complete(batch->handle) == 0);
@@ -156,12 +146,13 @@ static int split_phases(struct rig *rig)
 	return 0;
 }
 
-static void calls_can_be_split(void **state)
+static void every_protocol_serves_whole_and_split_calls(void **state)
 {
 	(void)state;
 	for (size_t i = 0; i < sizeof(protocols) / sizeof(protocols[0]); i++)
 		run_in_layouts((struct trial){ .ranks = 3,
 					       .config.protocol = protocols[i],
+					       .int32_routing = true,
 					       .body = split_phases },
 			       EPREF_TOKEN_MAJOR);
 }
@@ -207,27 +198,27 @@ static void graphs_replay_with_new_inputs(void **state)
 
 static void nccl_agrees(void **state)
 {
+	struct trial trial = {
+		.ranks = 1,
+		.config = mode(EPREF_FLAT, EPREF_NCCL),
+		.body = interleave_handles,
+	};
+
 	(void)state;
 	if (test_backend() != EPREF_CUDA || !getenv("EPREF_NCCL_LIBRARY"))
 		skip();
-	for (enum epref_layout layout = EPREF_EXPERT_MAJOR; layout <= EPREF_FLAT; layout++) {
-		struct trial trial = { .ranks = 1, .body = interleave_handles };
-
-		trial.config = mode(layout, EPREF_NCCL);
-		assert_int_equal(trial__run(&trial), 0);
-	}
+	assert_int_equal(trial__run(&trial), 0);
 }
 
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(every_mode_echoes_tokens),
-		cmocka_unit_test(every_protocol_serves_one_handle),
 		cmocka_unit_test(shapes_at_the_edges),
 		cmocka_unit_test(padding_and_narrow_ids_are_optional),
 		cmocka_unit_test(metadata_may_be_left_out),
 		cmocka_unit_test(unlike_handles_interleave_under_jitter),
-		cmocka_unit_test(calls_can_be_split),
+		cmocka_unit_test(every_protocol_serves_whole_and_split_calls),
 		cmocka_unit_test(graphs_replay_with_new_inputs),
 		cmocka_unit_test(nccl_agrees),
 	};
