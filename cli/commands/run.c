@@ -9,7 +9,6 @@
 #include "tracer/supervisor/job.h"
 #include "tracer/supervisor/supervisor.h"
 
-#include <ctype.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -61,16 +60,7 @@ struct run_options {
 
 static bool parse_size(const char *option, const char *text, uint64_t *bytes)
 {
-	char *unit;
-	uint64_t count = strtoull(text, &unit, 10);
-	int shift = strcasecmp(unit, "K") == 0 ? 10 : strcasecmp(unit, "M") == 0 ? 20 : 0;
-
-	*bytes = count << shift;
-	if (isdigit((unsigned char)*text) && (shift || !*unit) &&
-	    count <= LAYOUT_MAX_FRAME_BYTES >> shift && *bytes >= LAYOUT_MIN_FRAME_BYTES)
-		return true;
-	arguments__usage_error("%s takes a size from 16K to 256M, not '%s'", option, text);
-	return false;
+	return arguments__size(option, text, LAYOUT_MIN_FRAME_BYTES, LAYOUT_MAX_FRAME_BYTES, bytes);
 }
 
 static bool parse_backing(const char *option, const char *text, uint32_t *backing)
