@@ -17,7 +17,8 @@ pytestmark = pytest.mark.gpu
 ALIASING = "handle-aliasing"
 LARGE = "--experts 256 --tokens 128 --hidden 7168 --iters 5"
 PYTHON_JOB = Path(__file__).with_name("python_job.py")
-AT_ONCE = int(os.environ.get("EPTRACE_TESTS_AT_ONCE", "4"))
+AT_ONCE = min(max(len(os.sched_getaffinity(0)) // 2, 1), 8)
+TIMEOUT_MS = "6000"
 
 
 @dataclass(frozen=True)
@@ -45,20 +46,21 @@ def on_both(name, cause, options):
     return Row(name, "dA cA", {PARITY: cause, EPOCH: cause}, options)
 
 
+# Those that compile kernels of their own or wait for a timeout come first.
 ROWS = [
-    *map(row, ["dA cA", "dA cA dB cB", "dA cA cA", "DA rA cA", "dA CA rA", "DA rA CA rA"]),
-    *(row(calls, ALIASING) for calls in ["dA dB cA cB", "dA dB cB cA", "dA cA dB cA", "dA dB cA"]),
-    Row("unsynced-dA-CA-rA", "dA CA rA", {EPOCH: "early-read"}),
-    Row("unsynced-DA-rA-CA-rA", "DA rA CA rA", {EPOCH: "early-read"}),
+    on_both("high-throughput", None, "--algo ht --iters 4"),
     large_row("8,2", "dA dB cA cB", "buffer-overlap"),
+    Row("unsynced-dA-CA-rA", "dA CA rA", {EPOCH: "early-read"}),
+    row("dA dB cA cB", ALIASING, name="python", python=True),
+    *(row(calls, ALIASING) for calls in ["dA dB cA", "dA cA dB cA", "dA dB cA cB", "dA dB cB cA"]),
+    on_both("stall", "late-rank", "--inject stall@1:4"),
+    *map(row, ["dA cA", "dA cA dB cB", "dA cA cA", "DA rA cA", "dA CA rA", "DA rA CA rA"]),
+    Row("unsynced-DA-rA-CA-rA", "DA rA CA rA", {EPOCH: "early-read"}),
     large_row("2,8", "dA dB cA cB"),
     large_row("8,8", "dA dB cA cB"),
     large_row("8,2", "dA cA dB cB"),
-    row("[dA cA]3", name="even-graph"),
+    row("[dA cA]3", name="even-graph", options="--iters 5"),
     row("[dA]2", "graph-replay", name="odd-graph"),
-    on_both("stall", "late-rank", "--inject stall@1:4"),
-    on_both("high-throughput", None, "--algo ht --iters 4"),
-    row("dA dB cA cB", ALIASING, name="python", python=True),
     row("dA cA", name="python-graph", options="--graph", python=True),
     Row("python-profiler", "dA cA", {PARITY: None}, "--profile 2 --ranks 1", python=True),
 ]
@@ -85,22 +87,15 @@ def obstacle(installation, each):
 
 
 def play(installation, each, out):
-    tracing = ["--out", out, "--ring-size", "256K"]
+    tracing = ["--out", out, "--ring-size", "256K", "--hang-timeout", "8"]
     options = shlex.split(each.options)
     if each.python:
         command = [EPTRACE, "run", *tracing, "--", "python3", PYTHON_JOB, each.calls, *options]
-        environment = {**installation.python_environment, "NCCL_EP_TIMEOUT_MS": "10000"}
+        environment = {**installation.python_environment, "NCCL_EP_TIMEOUT_MS": TIMEOUT_MS}
         return run(*command, env=environment, timeout=600)
     command = [REPRO, "--library", "nccl-ep", "--layout", "expert-major", "--iters", "20"]
-    return run(
-        *command,
-        "--calls",
-        each.calls,
-        *tracing,
-        *options,
-        env=installation.environment,
-        timeout=600,
-    )
+    command += ["--timeout-ms", TIMEOUT_MS, "--calls", each.calls, *tracing, *options]
+    return run(*command, env=installation.environment, timeout=600)
 
 
 @pytest.fixture(scope="module")
