@@ -8,7 +8,7 @@ from pathlib import Path
 
 from support import eptrace
 
-PARITY, EPOCH = "handle-parity", "group-epoch"
+PARITY, EPOCH, UNKNOWN = "handle-parity", "group-epoch", "unknown"
 COMBINE_SYNC = re.compile(r"(LOW_LATENCY_COMBINE_RECV:.*?\n +)(cg::this_grid\(\)\.sync)", re.DOTALL)
 # Ranks may share a GPU. Few channels make NCCL start sooner, and NCCL EP uses none.
 ONE_HOST = {

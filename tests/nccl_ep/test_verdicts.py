@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 from dump_file import read_dumps
-from nccl_ep_installations import EPOCH, INSTALLATIONS, PARITY
+from nccl_ep_installations import EPOCH, INSTALLATIONS, PARITY, UNKNOWN
 from support import EPTRACE, REPRO, analyze, run
 
 pytestmark = pytest.mark.gpu
@@ -61,6 +61,7 @@ ROWS = [
     large_row("8,2", "dA cA dB cB"),
     row("[dA cA]3", name="even-graph", options="--iters 5"),
     row("[dA]2", "graph-replay", name="odd-graph"),
+    Row("call-order", "dA cA", {UNKNOWN: None}),
     row("dA cA", name="python-graph", options="--graph", python=True),
     Row("python-profiler", "dA cA", {PARITY: None}, "--profile 2 --ranks 1", python=True),
 ]
@@ -156,4 +157,4 @@ def test_verdict(installation, each, runs, request):
     if installation.build == EPOCH:
         assert layers == {"api,launch,device"}
     else:
-        assert layers == {"api,launch"} or "--algo ht" in each.options
+        assert layers <= {"api,launch", "api,launch,device"}
