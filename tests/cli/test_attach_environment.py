@@ -5,6 +5,7 @@ import shutil
 import sys
 
 import pytest
+
 from support import BUILD, EPTRACE, run
 from toy_job import node_fixture  # noqa: F401
 

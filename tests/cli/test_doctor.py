@@ -1,6 +1,7 @@
 import shutil
 
 import pytest
+
 from mock_job import MOCKS
 from support import eptrace
 

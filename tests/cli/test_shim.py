@@ -1,6 +1,7 @@
 """What the shim records of a mock NCCL EP, with no GPU."""
 
 import pytest
+
 from dump_file import CLOSED, Kind, Trigger
 from mock_job import CAPTURED, INFERRED, REPLAYED, Host, MockJob, events, launch, name, shape
 from toy_job import node_fixture  # noqa: F401

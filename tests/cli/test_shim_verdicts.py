@@ -1,6 +1,7 @@
 """What the analyzer makes of the shim's dumps: of a mock library, and recorded from the real one."""
 
 import pytest
+
 from dump_file import Trigger
 from mock_job import MockJob
 from support import analyze

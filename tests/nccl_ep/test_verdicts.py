@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import pytest
+
 from dump_file import read_dumps
 from nccl_ep_installations import EPOCH, INSTALLATIONS, PARITY, UNKNOWN
 from support import EPTRACE, REPRO, analyze, run
