@@ -1,4 +1,4 @@
-"""What the analyzer makes of the shim's dumps: of a mock library, and recorded from the real one."""
+"""Verdicts on the dumps of the shim: from a mock library, and recorded from the real one."""
 
 import pytest
 
