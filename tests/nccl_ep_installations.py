@@ -38,8 +38,8 @@ class Installation:
     @property
     def python_environment(self):
         """The bindings would rather load any NCCL that Python has already."""
-        preload = {"LD_PRELOAD": str(self.nccl)} if self.nccl else {}
-        return {**self.environment, "PYTHONPATH": self.place, **preload}
+        nccl = {"LD_PRELOAD": self.nccl, "NCCL_HOME": self.nccl.parents[1]} if self.nccl else {}
+        return self.environment | {"PYTHONPATH": self.place} | {k: str(v) for k, v in nccl.items()}
 
     @property
     def has_bindings(self):

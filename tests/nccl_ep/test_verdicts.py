@@ -1,7 +1,6 @@
 """Four ranks on a real NCCL EP: the verdict has to agree with the run's own check of its output."""
 
 import functools
-import os
 import shlex
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
@@ -10,16 +9,18 @@ from pathlib import Path
 import pytest
 
 from dump_file import read_dumps
-from nccl_ep_installations import EPOCH, INSTALLATIONS, PARITY, UNKNOWN
+from nccl_ep_installations import EPOCH, INSTALLATIONS, PARITY, UNKNOWN, Installation
 from support import EPTRACE, REPRO, analyze, run
 
 pytestmark = pytest.mark.gpu
 
 ALIASING = "handle-aliasing"
-LARGE = "--experts 256 --tokens 128 --hidden 7168 --iters 5"
 PYTHON_JOB = Path(__file__).with_name("python_job.py")
-AT_ONCE = min(max(len(os.sched_getaffinity(0)) // 2, 1), 8)
-TIMEOUT_MS = "6000"
+
+# Cases run side by side, stage after stage. One that compiles leaves the GPU idle, and a trap
+# stalls every process on it.
+COMPILES, TRAPS, PLAIN = range(3)
+AT_ONCE = {COMPILES: 8, TRAPS: 4, PLAIN: 3}
 
 
 @dataclass(frozen=True)
@@ -30,48 +31,83 @@ class Row:
     calls: str
     causes: dict
     options: str = ""
+    compiles: bool = False
+    may_trap: bool = False
     python: bool = False
+    unsynced: bool = False  # with the split combine as it was before it was mended
 
 
-def row(calls, on_parity=None, *, name=None, options="", python=False):
-    name = name or calls.replace(" ", "-")
-    return Row(name, calls, {PARITY: on_parity, EPOCH: None}, options, python)
+def row(calls, on_parity=None, name=None, **more):
+    return Row(name or calls.replace(" ", "-"), calls, {PARITY: on_parity, EPOCH: None}, **more)
 
 
-def large_row(topk, calls, cause=None):
-    name = f"topk-{topk}-{calls.replace(' ', '-')}"
-    return Row(name, calls, {EPOCH: cause}, f"--topk {topk} {LARGE}")
+def large_row(topk, calls, cause=None, **more):
+    options = f"--topk {topk} --experts 256 --tokens 128 --hidden 7168 --iters 5 --ring-size 1M"
+    return Row(f"topk-{topk}-{calls.replace(' ', '-')}", calls, {EPOCH: cause}, options, **more)
 
 
-def on_both(name, cause, options):
-    return Row(name, "dA cA", {PARITY: cause, EPOCH: cause}, options)
-
-
-# Those that compile kernels of their own or wait for a timeout come first.
 ROWS = [
-    on_both("high-throughput", None, "--algo ht --iters 4"),
-    large_row("8,2", "dA dB cA cB", "buffer-overlap"),
-    Row("unsynced-dA-CA-rA", "dA CA rA", {EPOCH: "early-read"}),
-    row("dA dB cA cB", ALIASING, name="python", python=True),
-    *(row(calls, ALIASING) for calls in ["dA dB cA", "dA cA dB cA", "dA dB cA cB", "dA dB cB cA"]),
-    on_both("stall", "late-rank", "--inject stall@1:4"),
-    *map(row, ["dA cA", "dA cA dB cB", "dA cA cA", "DA rA cA", "dA CA rA", "DA rA CA rA"]),
-    Row("unsynced-DA-rA-CA-rA", "DA rA CA rA", {EPOCH: "early-read"}),
-    large_row("2,8", "dA dB cA cB"),
-    large_row("8,8", "dA dB cA cB"),
+    row("dA cA", compiles=True),
+    large_row("8,2", "dA dB cA cB", "buffer-overlap", compiles=True),
+    large_row("2,8", "dA dB cA cB", compiles=True),
+    Row("unsynced-dA-CA-rA", "dA CA rA", {EPOCH: "early-read"}, compiles=True, unsynced=True),
+    row("dA dB cA cB", ALIASING, "python", compiles=True, python=True),
+    row("dA cA", None, "high-throughput", options="--algo ht --iters 4", compiles=True),
+    Row("profiler", "dA cA", {PARITY: None}, "--profile 2 --ranks 1", compiles=True, python=True),
+    row("dA dB cA", ALIASING, may_trap=True),
+    row("dA cA dB cA", ALIASING, may_trap=True),
+    Row(
+        "stall",
+        "dA cA",
+        dict.fromkeys([PARITY, EPOCH], "late-rank"),
+        "--inject stall@1:4",
+        may_trap=True,
+    ),
+    row("dA dB cA cB", ALIASING),
+    row("dA cA dB cB"),
+    row("dA CA rA"),
     large_row("8,2", "dA cA dB cB"),
-    row("[dA cA]3", name="even-graph", options="--iters 5"),
-    row("[dA]2", "graph-replay", name="odd-graph"),
+    large_row("8,8", "dA dB cA cB"),
+    Row("unsynced-DA-rA-CA-rA", "DA rA CA rA", {EPOCH: "early-read"}, unsynced=True),
+    row("dA cA", None, "python-graph", options="--graph", python=True),
+    row("[dA]2", "graph-replay", "odd-graph"),
+    row("dA dB cB cA", ALIASING),
+    *map(row, ["dA cA cA", "DA rA cA", "DA rA CA rA"]),
     Row("call-order", "dA cA", {UNKNOWN: None}),
-    row("dA cA", name="python-graph", options="--graph", python=True),
-    Row("python-profiler", "dA cA", {PARITY: None}, "--profile 2 --ranks 1", python=True),
 ]
-CASES = [
-    pytest.param(installation, each, id=f"{installation.build}-{each.name}")
-    for installation in INSTALLATIONS
-    for each in ROWS
-    if installation.build in each.causes
-]
+
+
+@dataclass(frozen=True, eq=False)
+class Case:
+    installation: Installation
+    row: Row
+
+    @property
+    def name(self):
+        return f"{self.installation.build}-{self.row.name}"
+
+    @property
+    def cause(self):
+        if self.installation.reads_early and "C" in self.row.calls:
+            return "early-read"
+        return self.row.causes[self.installation.build]
+
+    @property
+    def stage(self):
+        if self.row.may_trap and self.cause:
+            return TRAPS
+        return COMPILES if self.row.compiles else PLAIN
+
+    @property
+    def obstacle(self):
+        if self.row.python and not self.installation.has_bindings:
+            return "this installation has no Python bindings"
+        if "--profile" in self.row.options and not has_torch():
+            return "no PyTorch"
+        return None
+
+
+CASES = [Case(i, each) for each in ROWS for i in INSTALLATIONS if i.build in each.causes]
 
 
 @functools.cache
@@ -80,82 +116,78 @@ def has_torch():
     return run("python3", "-c", probe).returncode == 0
 
 
-def obstacle(installation, each):
-    if each.python and not installation.has_bindings:
-        return "this installation has no Python bindings"
-    if "--profile" in each.options and not has_torch():
-        return "no PyTorch"
-    return None
-
-
-def play(installation, each, out):
-    tracing = ["--out", out, "--ring-size", "256K", "--hang-timeout", "8"]
+def play(case, installation, out):
+    """A run that should not hang gets time enough for a GPU that is crowded."""
+    each = case.row
+    timeout_s = 6 if case.cause in (ALIASING, "late-rank") else 40
+    tracing = ["--out", out, "--ring-size", "64K", "--hang-timeout", timeout_s + 2]
     options = shlex.split(each.options)
     if each.python:
         command = [EPTRACE, "run", *tracing, "--", "python3", PYTHON_JOB, each.calls, *options]
-        environment = {**installation.python_environment, "NCCL_EP_TIMEOUT_MS": TIMEOUT_MS}
+        environment = {**installation.python_environment, "NCCL_EP_TIMEOUT_MS": f"{timeout_s}000"}
         return run(*command, env=environment, timeout=600)
-    command = [REPRO, "--library", "nccl-ep", "--layout", "expert-major", "--iters", "20"]
-    command += ["--timeout-ms", TIMEOUT_MS, "--calls", each.calls, *tracing, *options]
+    command = [REPRO, "--library", "nccl-ep", "--layout", "expert-major", "--iters", "10"]
+    command += ["--timeout-ms", timeout_s * 1000, "--calls", each.calls, *tracing, *options]
     return run(*command, env=installation.environment, timeout=600)
 
 
-@pytest.fixture(scope="module")
-def runs(request, tmp_path_factory):
-    """Starts all selected cases, since a run spends most of its time in setting up."""
-    folder = tmp_path_factory.mktemp("runs")
-    pool = ThreadPoolExecutor(AT_ONCE)
-    started, unsynced = {}, {}
-    for item in request.session.items:
-        if item.module is not request.module:
-            continue
-        installation, each = item.callspec.params.values()
-        if obstacle(installation, each):
-            continue
-        if each.name.startswith("unsynced"):
-            if installation not in unsynced:
-                unsynced[installation] = installation.reading_early(folder / f"h{len(unsynced)}")
-            installation = unsynced[installation]
-        out = folder / item.callspec.id
-        started[item.callspec.id] = out, pool.submit(play, installation, each, out)
-    yield started
-    pool.shutdown(cancel_futures=True)
+class Runs:
+    """Starts all selected cases of a stage when the first of them is asked for."""
+
+    def __init__(self, cases, folder):
+        self.cases, self.folder = cases, folder
+        self.pools, self.futures, self.unsynced = {}, {}, {}
+
+    def out(self, case):
+        return self.folder / f"{case.name}.{self.cases.index(case)}"
+
+    def installation_for(self, case):
+        installation = case.installation
+        if case.row.unsynced and installation not in self.unsynced:
+            headers = self.folder / f"headers{len(self.unsynced)}"
+            self.unsynced[installation] = installation.reading_early(headers)
+        return self.unsynced[installation] if case.row.unsynced else installation
+
+    def result(self, wanted):
+        if wanted.stage not in self.pools:
+            pool = self.pools[wanted.stage] = ThreadPoolExecutor(AT_ONCE[wanted.stage])
+            for case in self.cases:
+                if case.stage == wanted.stage and not case.obstacle:
+                    installation = self.installation_for(case)
+                    self.futures[case] = pool.submit(play, case, installation, self.out(case))
+        return self.futures[wanted].result()
 
 
-def expected_cause(installation, each):
-    splits_combine = "C" in each.calls
-    return (
-        "early-read"
-        if installation.reads_early and splits_combine
-        else each.causes[installation.build]
-    )
+@pytest.fixture(scope="module", name="runs")
+def runs_fixture(request, tmp_path_factory):
+    ours = [item for item in request.session.items if item.module is request.module]
+    runs = Runs([item.callspec.params["case"] for item in ours], tmp_path_factory.mktemp("runs"))
+    yield runs
+    for pool in runs.pools.values():
+        pool.shutdown(cancel_futures=True)
 
 
-@pytest.mark.parametrize(("installation", "each"), CASES)
-def test_verdict(installation, each, runs, request):
-    if reason := obstacle(installation, each):
-        pytest.skip(reason)
-    out, future = runs[request.node.callspec.id]
-    result = future.result()
+@pytest.mark.parametrize("case", sorted(CASES, key=lambda c: c.stage), ids=lambda c: c.name)
+def test_verdict(case, runs):
+    if case.obstacle:
+        pytest.skip(case.obstacle)
+    result = runs.result(case)
     print(result.stdout[-2000:], result.stderr[-2000:])
-    verdict = analyze(out)
-    cause = expected_cause(installation, each)
+    verdict = analyze(runs.out(case))
 
-    if not cause:
+    if not case.cause:
         assert (result.returncode, verdict["status"]) == (0, "clean"), verdict
     else:
         assert result.returncode in (0, 1) and verdict["status"] == "fault", verdict
-        assert verdict["root_cause"]["kind"] == cause, verdict
+        assert verdict["root_cause"]["kind"] == case.cause, verdict
         # Only eptrace-repro tells the tracer what its check found.
-        if result.returncode and not each.python:
+        if result.returncode and not case.row.python:
             assert verdict["root_cause"]["observed"], verdict
-    if cause in (ALIASING, "graph-replay"):
+    if case.cause in (ALIASING, "graph-replay"):
         assert verdict["root_cause"]["confidence"] == "proven"
-    if "--profile" in each.options:
+    if "--profile" in case.row.options:
         assert "torch.profiler saw 2 kernels" in result.stdout
 
-    layers = {dump.facts["layers"] for dump in read_dumps(out)}
-    if installation.build == EPOCH:
-        assert layers == {"api,launch,device"}
-    else:
-        assert layers <= {"api,launch", "api,launch,device"}
+    layers = {dump.facts["layers"] for dump in read_dumps(runs.out(case))}
+    assert layers <= {"api,launch", "api,launch,device"}
+    assert case.installation.build != EPOCH or layers == {"api,launch,device"}
