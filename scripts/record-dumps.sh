@@ -16,7 +16,7 @@ record() {
 	status=0
 	env -i PATH="$PATH" HOME="$scratch" LD_LIBRARY_PATH="${LD_LIBRARY_PATH:-}" \
 		unshare --map-root-user --uts sh -c 'hostname localhost && exec "$@"' sh \
-		"$repro" --backend cuda --ranks 4 --timeout-ms 5000 --ring-size 16K \
+		"$repro" --backend cuda --ranks 4 --timeout-ms 1000 --ring-size 16K \
 		--out "$scratch/$name" "$@" ||
 		status=$?
 	if [ "$status" -ne 1 ] || ! ls "$scratch/$name"/*.eptrace; then

@@ -1,12 +1,15 @@
 """Runs of eptrace-repro with what `eptrace analyze` has to say of them, for either back end.
 
 A run spends most of its time starting processes or waiting for a timeout, so the cases of a test
-module are all started together, and each test only waits for its own.
+module run side by side, and each test only waits for its own.
 """
 
 import contextlib
+import re
 import shlex
 import sqlite3
+import threading
+import time
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 
@@ -14,13 +17,7 @@ from support import REPRO, analyze, kinds, run
 
 ALL = (0, 1, 2, 3)
 TRAP, ILLEGAL_ADDRESS = 719, 700
-SILENT_CAUSES = {
-    "stale-generation",
-    "early-read",
-    "buffer-overlap",
-    "config-mismatch",
-    "capacity-overflow",
-}
+SILENT_CAUSES = {"early-read", "buffer-overlap", "config-mismatch", "capacity-overflow"}
 
 
 @dataclass(frozen=True)
@@ -36,6 +33,11 @@ class Case:
     waiters: tuple[int, ...] | None = None
     cuda_error: int | None = None
     may_pass: bool = False  # a hazard that needs bad luck to do harm
+
+    @property
+    def rank_count(self):
+        given = re.search(r"--ranks (\d+)", self.options)
+        return int(given[1]) if given else len(ALL)
 
     @property
     def times_out(self):
@@ -80,7 +82,7 @@ HANG = STALL.on("no-timeout", "--timeout-ms 0 --hang-timeout 3", cuda_error=None
 KILL = injected("kill@3:5", "dead-rank", waiters=(0, 1, 2))
 SKIP_CALL = injected("skip-call@1:3", "rank-desync")
 SKIP_CLEAN = injected("skip-clean@1:3", "stale-generation", ranks=None, call=None)
-LATE_CLEAN = injected("late-clean@2:3", "wiped-signal", call=None)
+LATE_CLEAN = injected("late-clean@1:3", "wiped-signal", call=None)
 DROP_SIGNAL = injected("drop-signal@0:3", "lost-signal", ranks=None)
 CONFIG = injected("config@2:1", "config-mismatch", call=None)
 OVERFLOW = injected("overflow@1:3", "capacity-overflow")
@@ -170,14 +172,48 @@ def check_verdict(case, verdict, backend):
 
 
 class Runs:
-    def __init__(self, backend, folder, started):
-        self.backend, self.folder, self.started = backend, folder, started
+    """Starts cases in the order given, as many at a time as `room` has space for.
+
+    `weigh` says how much of it a case takes; one that is too heavy runs alone.
+    """
+
+    def __init__(self, backend, folder, timeout_ms, room, weigh):
+        self.backend, self.folder, self.timeout_ms = backend, folder, timeout_ms
+        self.weigh = lambda case: min(room, weigh(case))
+        self.room = threading.Semaphore(room)
+        self.queue, self.players = ThreadPoolExecutor(1), ThreadPoolExecutor(room)
+        self.admitted = {}
+
+    def start(self, case):
+        if case not in self.admitted:
+            self.admitted[case] = self.queue.submit(self._admit, case)
+
+    def stop(self):
+        self.queue.shutdown(cancel_futures=True)
+        self.players.shutdown()
+
+    def _admit(self, case):
+        for _ in range(self.weigh(case)):
+            self.room.acquire()
+        return self.players.submit(self._play, case)
+
+    def _play(self, case):
+        limit = self.timeout_ms if case.times_out else 60000
+        options = shlex.split(f"--backend {self.backend} --timeout-ms {limit} {case.options}")
+        began = time.monotonic()
+        try:
+            result = run(REPRO, *options, "--out", self.out(case), timeout=300)
+        finally:
+            self.room.release(self.weigh(case))
+        ending = f"exit status {result.returncode} after {time.monotonic() - began:.1f} s\n"
+        self.out(case).with_suffix(".log").write_text(result.stdout + result.stderr + ending)
+        return result
 
     def out(self, case):
         return self.folder / case.name
 
     def result(self, case):
-        return self.started[case].result()
+        return self.admitted[case].result().result()
 
     def check(self, case):
         result = self.result(case)
@@ -187,26 +223,18 @@ class Runs:
 
 
 @contextlib.contextmanager
-def start_runs(request, backend, at_once, timeout_ms):
+def start_runs(request, backend, timeout_ms, room, weigh=lambda case: case.rank_count):
     """Starts the `case` of each test that was selected from the requesting module."""
     folder = request.getfixturevalue("tmp_path_factory").mktemp(backend)
-    cases = {
-        item.callspec.params["case"]: None
-        for item in request.session.items
-        if getattr(item, "module", None) is request.module
-        and "case" in getattr(getattr(item, "callspec", None), "params", ())
-    }
-
-    def play(case):
-        limit = timeout_ms if case.times_out else 60000
-        options = shlex.split(f"--backend {backend} --timeout-ms {limit} {case.options}")
-        return run(REPRO, *options, "--out", folder / case.name, timeout=300)
-
-    pool = ThreadPoolExecutor(at_once)
+    runs = Runs(backend, folder, timeout_ms, room, weigh)
     try:
-        yield Runs(backend, folder, {case: pool.submit(play, case) for case in cases})
+        for item in request.session.items:
+            case = getattr(getattr(item, "callspec", None), "params", {}).get("case")
+            if case and item.module is request.module:
+                runs.start(case)
+        yield runs
     finally:
-        pool.shutdown(cancel_futures=True)
+        runs.stop()
 
 
 def by_name(case):

@@ -131,7 +131,7 @@ static int run_supervised_rank(const struct request *request)
 static void wait_for_neighbours(int folder, double seconds)
 {
 	flock(folder, LOCK_UN);
-	for (double waited = 0; waited < seconds; waited += 1.0 / LOCK_POLLS_A_SECOND) {
+	for (uint64_t polls = (uint64_t)(seconds * LOCK_POLLS_A_SECOND); polls; polls--) {
 		if (flock(folder, LOCK_EX | LOCK_NB) == 0) {
 			flock(folder, LOCK_UN);
 			return;

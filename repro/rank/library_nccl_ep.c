@@ -95,9 +95,12 @@ static int connect_ranks(struct group *group)
 	const struct epref_network *network = group->setting->network;
 	struct nccl_unique_id *ids = calloc(network->rank_count, sizeof(*ids));
 	struct nccl_unique_id mine = { 0 };
-	int error = network->rank ? 0 : CALL(group, ncclGetUniqueId, &mine);
+	int error;
 
-	if (!error && (!ids || network->allgather(network->context, &mine, ids, sizeof(mine))))
+	if (!ids)
+		return refusal__set(group->setting->failure, "out of memory");
+	error = network->rank ? 0 : CALL(group, ncclGetUniqueId, &mine);
+	if (!error && network->allgather(network->context, &mine, ids, sizeof(mine)))
 		error = refusal__set(group->setting->failure, "cannot share NCCL's unique id");
 	if (!error)
 		error = CALL(group, ncclCommInitRank, &group->comm, (int)network->rank_count,

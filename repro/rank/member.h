@@ -8,7 +8,7 @@
 struct member;
 
 /* These return a negative errno with setting.failure set. Close it whether or not it opened. */
-int member__open(struct member **member, struct group_setting setting, uint32_t group_index,
+int member__open(struct member **opened, struct group_setting setting, uint32_t group_index,
 		 struct steps *steps);
 
 /* Accepts NULL. */

@@ -18,6 +18,8 @@ struct channel {
 	char received[EPREF_MAX_MESSAGE_BYTES];
 };
 
+/* NOLINTBEGIN(clang-analyzer-optin.mpi.MPI-Checker): it does not know MPI_Test(). */
+
 bool mpi_request__wait(MPI_Request *request, double seconds)
 {
 	double deadline = MPI_Wtime() + seconds;
@@ -126,3 +128,5 @@ void mpi_network__close(struct epref_network *network)
 	MPI_Comm_free(&channel->comm);
 	free(channel);
 }
+
+/* NOLINTEND(clang-analyzer-optin.mpi.MPI-Checker) */

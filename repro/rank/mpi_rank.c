@@ -184,6 +184,7 @@ static bool meet_at_end(struct rank *rank, enum stage stage, uint64_t totals[TOT
 
 	bool met = mpi_request__wait(&request, 2 * plan__patience_seconds(rank->setting.plan));
 
+	/* NOLINTNEXTLINE(clang-analyzer-optin.mpi.MPI-Checker): it does not know MPI_Test(). */
 	memcpy(totals, met ? all : mine, sizeof(all));
 	return met;
 }

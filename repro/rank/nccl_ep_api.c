@@ -28,7 +28,9 @@ static void set_home(const struct package *package, char *path)
 
 static bool is_set(const char *variable)
 {
-	return getenv(variable) && *getenv(variable);
+	const char *value = getenv(variable);
+
+	return value && *value;
 }
 
 static void search_usual_places(void)

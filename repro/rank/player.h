@@ -29,7 +29,7 @@ struct player_score {
 };
 
 /* Collective. Close the player whether or not this succeeds. `score` starts zeroed. */
-int player__open(struct player **player, const struct player_setting *setting,
+int player__open(struct player **opened, const struct player_setting *setting,
 		 struct player_score *score);
 
 /*

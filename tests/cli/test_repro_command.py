@@ -7,6 +7,7 @@ import subprocess
 import time
 
 import pytest
+
 from support import BUILD, RANK_PROGRAM, REPRO, ROOT, analyze, run
 
 MPIRUN = ["mpirun", "--allow-run-as-root", "--oversubscribe", "--mca", "plm_rsh_agent", "sh"]

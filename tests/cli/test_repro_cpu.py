@@ -1,6 +1,7 @@
 """Real processes on the cpu back end, from eptrace-repro to the verdict."""
 
 import pytest
+
 import repro_cases as cases
 from repro_cases import Case, by_name
 from support import analyze
@@ -29,7 +30,7 @@ HEALTHY = [
 
 @pytest.fixture(scope="module")
 def runs(request):
-    with cases.start_runs(request, "cpu", at_once=6, timeout_ms=3000) as started:
+    with cases.start_runs(request, "cpu", timeout_ms=3000, room=24) as started:
         yield started
 
 

@@ -5,6 +5,7 @@ import functools
 import os
 
 import pytest
+
 import repro_cases as cases
 from repro_cases import Case, by_name, query
 from support import ROOT
@@ -13,7 +14,7 @@ pytestmark = [pytest.mark.gpu, pytest.mark.mpi]
 
 OWN_PROTOCOL = ROOT / "tests" / "data" / "group_parity.h"
 LARGE = "--ranks 16 --experts 128 --hidden 2048 --topk 8 --tokens 128 --iters 2"
-JITTER = "--calls 'dA dB' --iters 20 --jitter 1"
+JITTER = "--ranks 2 --calls 'dA dB' --iters 50 --jitter 1"
 
 
 @functools.cache
@@ -35,44 +36,60 @@ CRASHES = {
     **{case: (0, "WAITING") for case in with_each_ring(cases.HANG)},
     **{case: (3, "COMB_END") for case in with_each_ring(cases.KILL)},
 }
-FAULTS = [
+SILENT_FAULTS = [
     *with_each_ring(cases.HAZARDS[0]),
     cases.HAZARDS[1],
-    *cases.LOW_LATENCY_ONLY,
-    cases.STALL,
-    cases.SKIP_CALL,
-    cases.CONFIG,
-    cases.OVERFLOW,
-    cases.HOG,
-    cases.DROP_SIGNAL,
-    cases.DROP_SIGNAL.on("ht-proxy", "--algo ht --transport proxy"),
-    cases.TAGGED_HANG,
+    *(case for case in cases.FAULTS if not case.times_out),
+]
+# Two ranks, since each trap stops the whole GPU for a while; the CPU tests have four.
+TIMEOUTS = [
     Case("tagged-jitter", f"--protocol tagged {JITTER}", "handle-aliasing", cuda_error=cases.TRAP),
+    cases.TAGGED_HANG.on("2", "--ranks 2", ranks=(0, 1)),
+    cases.STALL.on("2", "--ranks 2", waiters=(0,)),
+    cases.SKIP_CALL.on("2", "--ranks 2", ranks=None),
+    *(case.on("2", "--ranks 2") for case in (cases.HOG, cases.LATE_CLEAN, cases.DROP_SIGNAL)),
+    cases.DROP_SIGNAL.on("ht-proxy", "--ranks 2 --algo ht --transport proxy"),
+    cases.SKIP_CLEAN.on("2", "--ranks 2 --iters 2"),
+    cases.MASK,
 ]
 HEALTHY = [
-    Case("large", LARGE),
-    Case("large-flat", f"{LARGE} --algo ht --layout flat"),
+    *with_each_ring(cases.HEALTHY[0]),
+    *cases.HEALTHY[1:],
+    *cases.healthy_modes(["direct", "proxy"]),
+    Case("epoch-jitter", f"--protocol epoch {JITTER}"),
+]
+AT_SCALE = [
     *(
         Case(
             f"ladder-{protocol}-{ranks}",
             f"--protocol {protocol} --ranks {ranks} --ladder --tokens 256 --hidden 2048",
         )
         for protocol in ("epoch", "tagged")
-        for ranks in (4, 8)
+        for ranks in (8, 4)
     ),
-    *with_each_ring(cases.HEALTHY[0]),
-    *cases.HEALTHY[1:],
-    *cases.healthy_modes(["direct", "proxy"]),
-    Case("epoch-jitter", f"--protocol epoch {JITTER}"),
+    Case("large", LARGE),
+    Case("large-flat", f"{LARGE} --algo ht --layout flat"),
 ]
 
 
 @pytest.fixture(scope="module")
 def runs(request):
-    at_once = min(10, max(2, os.cpu_count()))
-    # Traps in other processes stall the GPU for a second or so, which must not look like a fault.
-    with cases.start_runs(request, "cuda", at_once, timeout_ms=5000) as started:
+    """Every process that spins on the GPU slows all others down, so few run at a time."""
+
+    def weigh(case):
+        return case.rank_count * 3 // 2 if case.times_out else case.rank_count
+
+    with cases.start_runs(request, "cuda", timeout_ms=2500, room=12, weigh=weigh) as started:
         yield started
+
+
+@pytest.mark.nvcc
+@pytest.mark.parametrize(
+    "case", [Case("own-protocol", f"wedge --protocol '{OWN_PROTOCOL}'")], ids=by_name
+)
+def test_protocol_file_runs_on_the_gpu(runs, case):
+    runs.check(case)
+    assert "group_parity" in runs.result(case).stdout
 
 
 @pytest.mark.parametrize("case", HEALTHY, ids=by_name)
@@ -87,15 +104,20 @@ def test_nccl_transport_is_right(runs, case):
     runs.check(case)
 
 
-@pytest.mark.nvcc
-@pytest.mark.parametrize(
-    "case",
-    [Case("own-protocol", f"wedge --protocol '{OWN_PROTOCOL}'")],
-    ids=by_name,
-)
-def test_protocol_file_runs_on_the_gpu(runs, case):
+@pytest.mark.parametrize("case", with_each_ring(cases.COUNTING), ids=by_name)
+def test_call_numbers_survive_groups_grids_and_graphs(runs, case):
     runs.check(case)
-    assert "group_parity" in runs.result(case).stdout
+    cases.check_call_numbers(runs.out(case))
+
+
+@pytest.mark.parametrize("case", SILENT_FAULTS, ids=by_name)
+def test_fault_without_an_error_gets_its_verdict(runs, case):
+    runs.check(case)
+
+
+@pytest.mark.parametrize("case", AT_SCALE, ids=by_name)
+def test_many_ranks_and_tokens_are_right_and_clean(runs, case):
+    runs.check(case)
 
 
 @pytest.mark.parametrize("case", CRASHES, ids=by_name)
@@ -110,12 +132,6 @@ def test_dump_holds_the_last_event_before_the_fault(runs, case):
     assert (kind,) in last_call
 
 
-@pytest.mark.parametrize("case", FAULTS, ids=by_name)
-def test_fault_gets_its_verdict(runs, case):
+@pytest.mark.parametrize("case", TIMEOUTS, ids=by_name)
+def test_timeout_gets_its_verdict(runs, case):
     runs.check(case)
-
-
-@pytest.mark.parametrize("case", with_each_ring(cases.COUNTING), ids=by_name)
-def test_call_numbers_survive_groups_grids_and_graphs(runs, case):
-    runs.check(case)
-    cases.check_call_numbers(runs.out(case))
