@@ -26,6 +26,7 @@ static void record_unseen_launch(struct call *call)
 	struct group *group = handle->group;
 
 	call->launched = true;
+	group->missed_launch = true;
 	if (!banks__are_known(group)) {
 		eptrace_ring__launch(group->ring, &(struct eptrace_launch){ 0 }, 0);
 		return;

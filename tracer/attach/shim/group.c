@@ -37,8 +37,9 @@ static const struct nccl_ep_build *prepare_process(const char *library_path)
 static struct eptrace_ring *open_ring(const struct group *group)
 {
 	const struct communicator *communicator = &group->communicator;
-	/* With no hash, only the order of creation tells groups apart. */
-	uint64_t ordinal = registry__count_group(communicator) + 1ULL;
+	/* With no hash, this is all that tells groups apart. */
+	uint64_t ordinal =
+		(uint64_t)communicator->rank_count << 32 | registry__count_group(communicator);
 	bool low_latency = group__is(group, NCCL_EP_LOW_LATENCY);
 	const struct eptrace_ring_opts opts = {
 		.size = sizeof(opts),

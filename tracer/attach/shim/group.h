@@ -34,8 +34,10 @@ struct group {
 	enum group_probes probes;
 	unsigned layers; /* those that the ring names as active */
 	bool has_run[EPTRACE_OP_COUNT];
-	bool is_followed; /* a marker has been posted */
-	int fatal_error;  /* as the watcher found it */
+	bool is_followed;   /* a marker has been posted */
+	bool missed_launch; /* a call returned with no launch seen, so probes may not have counted
+			       it */
+	int fatal_error;    /* as the watcher found it */
 	_Atomic uint64_t kernels_noted;
 	LIST_ENTRY(group) link;
 };

@@ -111,14 +111,20 @@ void watcher__start(void)
 	pthread_sigmask(SIG_SETMASK, &before, NULL);
 }
 
+/* High throughput has kernels besides the probed one, and its calls are too long to feel a marker.
+ */
+static bool probes_report_ends(const struct group *group)
+{
+	return group->probes == PROBES_BOUND && !group->missed_launch &&
+	       group__is(group, NCCL_EP_LOW_LATENCY);
+}
+
 void watcher__follow(struct group *group, void *stream)
 {
 	uint64_t launches = eptrace_load(&group->ring->header->progress.launches_enqueued);
 
-	/* Probes report the ends of low-latency launches, so errors are all that a marker is for.
-	 */
-	if (group->probes == PROBES_BOUND && group->is_followed &&
-	    group__is(group, NCCL_EP_LOW_LATENCY))
+	/* One marker is still needed then, to ask for errors by. */
+	if (probes_report_ends(group) && group->is_followed)
 		return;
 	group->is_followed = true;
 	/* A launch that nobody can see the end of must not look hung. */
