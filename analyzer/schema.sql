@@ -205,7 +205,7 @@ CREATE TABLE waits (
 	-- overwritten, rejected (it came, but of another generation), lost, or unknown
 	fate       TEXT NOT NULL,
 	proven     INTEGER NOT NULL,
-	place      TEXT,    -- of a loss: before-proxy, in-proxy, network, after-proxy
+	place      TEXT,    -- of a loss: before-proxy, in-proxy, network, after-proxy or delayed
 	other_call INTEGER, -- the call that wiped or overwrote it
 	event      INTEGER,
 	sent_event INTEGER,

@@ -102,15 +102,25 @@ static bool seems_sent_by(const struct inquiry *inquiry, uint64_t receiver_ns)
 			       receiver_ns);
 }
 
+/* A signal of the last moment may just have been on its way. */
+static uint64_t in_time_by(const struct wait *wait)
+{
+	return wait->until_ns - clocks__elapsed(wait->since_ns, wait->until_ns) / 8;
+}
+
 static const char *place_of_loss(const struct inquiry *inquiry)
 {
 	const struct proxy *near = &inquiry->matcher->proxies[inquiry->sender];
 	const struct proxy *far = &inquiry->matcher->proxies[inquiry->wait->receiver];
 	const struct place *place = &inquiry->wait->place;
 	const uint64_t call = inquiry->wait->call;
+	const struct eptrace_host_event *delivered = proxy__step(far, EPTRACE_PROXY_DELIVERED, call, near->history->rank, place);
 
-	if (proxy__step(far, EPTRACE_PROXY_DELIVERED, call, near->history->rank, place))
-		return "after-proxy";
+	if (delivered) {
+		uint64_t device_ns = delivered->time_ns + (uint64_t)far->history->device_minus_host_ns;
+
+		return clocks__elapsed(device_ns, in_time_by(inquiry->wait)) > 0 ? "after-proxy" : "delayed";
+	}
 	if (!near->history->intact || !far->history->intact || !place->region)
 		return NULL;
 	if (proxy__step(near, EPTRACE_PROXY_SENT, call, far->history->rank, place))
@@ -213,8 +223,7 @@ static struct fate fate_of_signal(const struct inquiry *inquiry)
 	if (!wait->until_ns || !wait->stuck)
 		return unknown;
 
-	/* A signal of the last moment may just have been on its way. */
-	uint64_t in_time_ns = wait->until_ns - clocks__elapsed(wait->since_ns, wait->until_ns) / 8;
+	const uint64_t in_time_ns = in_time_by(wait);
 
 	if (sender_first(inquiry, sent_ns, in_time_ns))
 		return fate_of_unseen(inquiry, inquiry->exact);

@@ -17,7 +17,8 @@ from pathlib import Path
 
 RANKS, EVENTS = 72, 65536
 COLUMNS = "rank, call, kind, time_ns, peer, bank, slot, value"
-TABLE = "CREATE TABLE events (rank INT, call INT, kind TEXT, time_ns INT, peer INT, bank INT, slot INT, value INT)"
+TABLE = """CREATE TABLE events
+    (rank INT, call INT, kind TEXT, time_ns INT, peer INT, bank INT, slot INT, value INT)"""
 MIB = 1 << 20
 
 
@@ -100,7 +101,9 @@ class Bench:
         text.unlink()
         print(f"  {'sqlite3 .import':<34}{typical(imports).seconds:6.2f} s")
         quick = report("analyze, against the import", typical(verdicts), typical(imports), 0.25)
-        return report("with --db, against the import", typical(saves), typical(imports), 1) and quick
+        return (
+            report("with --db, against the import", typical(saves), typical(imports), 1) and quick
+        )
 
     def against_rack(self, rack: Path, ranks: int, events: int) -> bool:
         large = self.make_dumps(ranks, events)
