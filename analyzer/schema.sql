@@ -2,165 +2,166 @@
 
 -- One for each run, group and incident.
 CREATE TABLE verdicts (
-	id         INTEGER PRIMARY KEY,
-	run_id     TEXT,    -- 16 hex digits; NULL if the verdict rests on logs alone
-	group_id   TEXT,
-	incident   INTEGER, -- counts the run's faults from 1; 0: none
-	status     TEXT NOT NULL DEFAULT 'inconclusive', -- clean, fault or inconclusive
-	root_cause INTEGER REFERENCES findings,
-	summary    TEXT,    -- without a root cause: what is known
-	needs      TEXT,    -- if inconclusive: the evidence that would decide it
-	seen       TEXT,    -- what the verdict covered
-	rank_count INTEGER,
-	backend    TEXT,    -- cuda, cpu or sim
-	library    TEXT,
-	layers     TEXT,    -- out of api, launch, device and log, with commas between
-	events     INTEGER NOT NULL DEFAULT 0,
-	first_call INTEGER,
-	last_call  INTEGER,
-	cuda_error INTEGER,
-	waiters    TEXT NOT NULL DEFAULT '[]', -- ranks that were stuck in a wait or timed out
-	suspects   TEXT NOT NULL DEFAULT '[]'  -- ranks to look at first; never mere victims
+    id         INTEGER PRIMARY KEY,
+    run_id     TEXT,    -- 16 hex digits; NULL if the verdict rests on logs alone
+    group_id   TEXT,
+    incident   INTEGER, -- counts the run's faults from 1; 0: none
+    status     TEXT NOT NULL DEFAULT 'inconclusive', -- clean, fault or inconclusive
+    root_cause INTEGER REFERENCES findings,
+    summary    TEXT,    -- without a root cause: what is known
+    needs      TEXT,    -- if inconclusive: the evidence that would decide it
+    seen       TEXT,    -- what the verdict covered
+    rank_count INTEGER,
+    backend    TEXT,    -- cuda, cpu or sim
+    library    TEXT,
+    layers     TEXT,    -- out of api, launch, device and log, with commas between
+    events     INTEGER NOT NULL DEFAULT 0,
+    first_call INTEGER,
+    last_call  INTEGER,
+    cuda_error INTEGER,
+    waiters    TEXT NOT NULL DEFAULT '[]', -- ranks that were stuck in a wait or timed out
+    suspects   TEXT NOT NULL DEFAULT '[]'  -- ranks to look at first; never mere victims
 );
 
 -- The first row is the verdict that reports lead with.
 CREATE VIEW worst_first AS
 SELECT v.* FROM verdicts v LEFT JOIN findings f ON f.id = v.root_cause
 ORDER BY v.status = 'fault' DESC, v.status = 'inconclusive' DESC, f.observed DESC,
-	f.confidence = 'proven' DESC, f.confidence = 'likely' DESC, v.id;
+    f.confidence = 'proven' DESC, f.confidence = 'likely' DESC, v.id;
 
 -- The files behind a verdict. Snapshots of one ring are merged.
 CREATE TABLE dumps (
-	verdict       INTEGER NOT NULL REFERENCES verdicts,
-	rank          INTEGER NOT NULL,
-	path          TEXT NOT NULL,
-	ordinal       INTEGER, -- counts the ring's snapshots from 1; NULL for a raw ring
-	time_ns       INTEGER,
-	reason        TEXT,    -- request, timeout, cuda-error, hang, death, sigterm, exit, peer, recovery
-	process       TEXT,    -- alive, exited, killed, gone or unknown
-	damaged_blocks INTEGER NOT NULL,
-	notes         TEXT     -- thread states, children, the output of --on-dump
+    verdict       INTEGER NOT NULL REFERENCES verdicts,
+    rank          INTEGER NOT NULL,
+    path          TEXT NOT NULL,
+    ordinal       INTEGER, -- counts the ring's snapshots from 1; NULL for a raw ring
+    time_ns       INTEGER,
+    -- request, timeout, cuda-error, hang, death, sigterm, exit, peer or recovery
+    reason        TEXT,
+    process       TEXT,    -- alive, exited, killed, gone or unknown
+    damaged_blocks INTEGER NOT NULL,
+    notes         TEXT     -- thread states, children, the output of --on-dump
 );
 
 -- The ranks that have a dump.
 CREATE TABLE ranks (
-	verdict          INTEGER NOT NULL REFERENCES verdicts,
-	rank             INTEGER NOT NULL,
-	host             TEXT,
-	gpu              TEXT,
-	pid              INTEGER,
-	first_reason     TEXT,    -- dumps.reason of its first snapshot in the incident
-	first_process    TEXT,    -- dumps.process of that snapshot, or closed
-	first_calls_made INTEGER, -- calls_made at that snapshot
-	process          TEXT,    -- as of its last snapshot
-	exit_code        INTEGER, -- the exit status, or the signal that killed it
-	gone_ns          INTEGER, -- when it was seen to have ended
-	seen_ns          INTEGER, -- when its last snapshot was taken
-	closed           INTEGER, -- 1: it destroyed the group in good order
-	calls_made       INTEGER, -- by the host
-	calls_ended      INTEGER, -- on the device
-	judged_from      INTEGER, -- earlier calls belong to earlier incidents
-	recorded_from    INTEGER, -- the oldest call of which device records are left
-	error            INTEGER, -- its first sticky CUDA error
-	error_api        TEXT,    -- the function that returned it
-	error_ns         INTEGER,
-	timeout_ns       INTEGER, -- device clock: when it first gave up on a wait
-	open_call        INTEGER, -- the first call that had not ended; NULL if all had
-	open_phase       TEXT,    -- of that call: send or receive; NULL if it was not seen to start
-	captures         INTEGER, -- calls that went into a graph
-	outputs_checked  INTEGER, -- calls whose output the program checked
-	wrong_call       INTEGER, -- the first of them that was wrong
-	last_kernel      TEXT,    -- the last one that any library launched
-	probed           INTEGER, -- 1: its kernels' records were read
-	intact           INTEGER, -- 1: no part of its dumps is damaged or lost
-	checksummed      INTEGER, -- 1: snapshots; 0: a raw ring, in which damage can go unseen
-	outdated         INTEGER, -- 1: dumped before the incident only, and ran on
-	torn_records     INTEGER,
-	-- Subtract these from its times to put all ranks on one clock.
-	device_offset_ns INTEGER NOT NULL DEFAULT 0,
-	host_offset_ns   INTEGER NOT NULL DEFAULT 0,
-	clock_error_ns   INTEGER, -- of device_offset_ns; NULL: no signal bounds it
-	PRIMARY KEY (verdict, rank)
+    verdict          INTEGER NOT NULL REFERENCES verdicts,
+    rank             INTEGER NOT NULL,
+    host             TEXT,
+    gpu              TEXT,
+    pid              INTEGER,
+    first_reason     TEXT,    -- dumps.reason of its first snapshot in the incident
+    first_process    TEXT,    -- dumps.process of that snapshot, or closed
+    first_calls_made INTEGER, -- calls_made at that snapshot
+    process          TEXT,    -- as of its last snapshot
+    exit_code        INTEGER, -- the exit status, or the signal that killed it
+    gone_ns          INTEGER, -- when it was seen to have ended
+    seen_ns          INTEGER, -- when its last snapshot was taken
+    closed           INTEGER, -- 1: it destroyed the group in good order
+    calls_made       INTEGER, -- by the host
+    calls_ended      INTEGER, -- on the device
+    judged_from      INTEGER, -- earlier calls belong to earlier incidents
+    recorded_from    INTEGER, -- the oldest call of which device records are left
+    error            INTEGER, -- its first sticky CUDA error
+    error_api        TEXT,    -- the function that returned it
+    error_ns         INTEGER,
+    timeout_ns       INTEGER, -- device clock: when it first gave up on a wait
+    open_call        INTEGER, -- the first call that had not ended; NULL if all had
+    open_phase       TEXT,    -- of that call: send or receive; NULL if it was not seen to start
+    captures         INTEGER, -- calls that went into a graph
+    outputs_checked  INTEGER, -- calls whose output the program checked
+    wrong_call       INTEGER, -- the first of them that was wrong
+    last_kernel      TEXT,    -- the last one that any library launched
+    probed           INTEGER, -- 1: its kernels' records were read
+    intact           INTEGER, -- 1: no part of its dumps is damaged or lost
+    checksummed      INTEGER, -- 1: snapshots; 0: a raw ring, in which damage can go unseen
+    outdated         INTEGER, -- 1: dumped before the incident only, and ran on
+    torn_records     INTEGER,
+    -- Subtract these from its times to put all ranks on one clock.
+    device_offset_ns INTEGER NOT NULL DEFAULT 0,
+    host_offset_ns   INTEGER NOT NULL DEFAULT 0,
+    clock_error_ns   INTEGER, -- of device_offset_ns; NULL: no signal bounds it
+    PRIMARY KEY (verdict, rank)
 ) WITHOUT ROWID;
 
 -- What a ring says about itself; eptrace/format.h lists the keys.
 CREATE TABLE facts (
-	verdict INTEGER NOT NULL,
-	rank    INTEGER NOT NULL,
-	key     TEXT NOT NULL,
-	value   TEXT NOT NULL,
-	PRIMARY KEY (verdict, key, rank)
+    verdict INTEGER NOT NULL,
+    rank    INTEGER NOT NULL,
+    key     TEXT NOT NULL,
+    value   TEXT NOT NULL,
+    PRIMARY KEY (verdict, key, rank)
 ) WITHOUT ROWID;
 
 -- A dispatch or combine on one rank. NULL: not recorded, or overwritten since.
 CREATE TABLE calls (
-	verdict       INTEGER NOT NULL,
-	call          INTEGER NOT NULL, -- counts the rank's calls in the group from 1
-	rank          INTEGER NOT NULL,
-	op            TEXT,    -- dispatch or combine
-	handle        INTEGER,
-	state         TEXT,    -- called, enqueued, started, sent (awaits its receive launch) or ended
-	split         INTEGER, -- 1: it sends and receives in two launches
-	graph         INTEGER, -- the capture that it was replayed from
-	preceded_by   TEXT,    -- barrier or reset, if one came since the call before
-	tokens        INTEGER,
-	hidden        INTEGER,
-	topk          INTEGER,
-	layout        TEXT,
-	dtype         TEXT,
-	routing_dtype TEXT,
-	recv_capacity INTEGER,
-	recv_tokens   INTEGER, -- the sum of the counts that peers sent it
-	sequence_hash INTEGER, -- of the op and handle of every call so far
-	signals       TEXT,    -- how its slots are made ready: cleaned, tagged, reset or barrier
-	buffer        INTEGER, -- that holds its slots; a regrown one has a new number
-	bank          INTEGER,
-	bank_address  INTEGER, -- the first slot that it polls
-	cleans_address INTEGER, -- the first slot that it zeroes
-	generation    INTEGER,
-	inferred      INTEGER, -- 1: bank and ranges follow from the build, and were not seen
-	staging_start INTEGER, -- payload ranges, without their ends
-	staging_end   INTEGER,
-	receive_start INTEGER,
-	receive_end   INTEGER,
-	wrong         INTEGER, -- wrong output elements, if the program checked them
-	host_ns       INTEGER, -- host clock: the time of host_event
-	start_ns      INTEGER, -- device clock
-	end_ns        INTEGER,
-	host_event    INTEGER, -- its LAUNCH, or else its CALL
-	first_event   INTEGER, -- its device records have the ids from here to last_event
-	last_event    INTEGER,
-	PRIMARY KEY (verdict, call, rank)
+    verdict       INTEGER NOT NULL,
+    call          INTEGER NOT NULL, -- counts the rank's calls in the group from 1
+    rank          INTEGER NOT NULL,
+    op            TEXT,    -- dispatch or combine
+    handle        INTEGER,
+    state         TEXT,    -- called, enqueued, started, sent (awaits its receive launch) or ended
+    split         INTEGER, -- 1: it sends and receives in two launches
+    graph         INTEGER, -- the capture that it was replayed from
+    preceded_by   TEXT,    -- barrier or reset, if one came since the call before
+    tokens        INTEGER,
+    hidden        INTEGER,
+    topk          INTEGER,
+    layout        TEXT,
+    dtype         TEXT,
+    routing_dtype TEXT,
+    recv_capacity INTEGER,
+    recv_tokens   INTEGER, -- the sum of the counts that peers sent it
+    sequence_hash INTEGER, -- of the op and handle of every call so far
+    signals       TEXT,    -- how its slots are made ready: cleaned, tagged, reset or barrier
+    buffer        INTEGER, -- that holds its slots; a regrown one has a new number
+    bank          INTEGER,
+    bank_address  INTEGER, -- the first slot that it polls
+    cleans_address INTEGER, -- the first slot that it zeroes
+    generation    INTEGER,
+    inferred      INTEGER, -- 1: bank and ranges follow from the build, and were not seen
+    staging_start INTEGER, -- payload ranges, without their ends
+    staging_end   INTEGER,
+    receive_start INTEGER,
+    receive_end   INTEGER,
+    wrong         INTEGER, -- wrong output elements, if the program checked them
+    host_ns       INTEGER, -- host clock: the time of host_event
+    start_ns      INTEGER, -- device clock
+    end_ns        INTEGER,
+    host_event    INTEGER, -- its LAUNCH, or else its CALL
+    first_event   INTEGER, -- its device records have the ids from here to last_event
+    last_event    INTEGER,
+    PRIMARY KEY (verdict, call, rank)
 ) WITHOUT ROWID;
 
 -- Calls that the library turned down. They took no number.
 CREATE TABLE refusals (
-	verdict INTEGER NOT NULL,
-	rank    INTEGER NOT NULL,
-	call    INTEGER NOT NULL, -- the number that it would have had
-	op      TEXT,
-	tokens  INTEGER,
-	code    INTEGER,
-	api     TEXT,
-	event   INTEGER
+    verdict INTEGER NOT NULL,
+    rank    INTEGER NOT NULL,
+    call    INTEGER NOT NULL, -- the number that it would have had
+    op      TEXT,
+    tokens  INTEGER,
+    code    INTEGER,
+    api     TEXT,
+    event   INTEGER
 );
 
 -- Every host event and device record. Until it is saved, the database reads them from the dumps,
 -- and is quick to filter on id, or on verdict, rank and call.
 CREATE TABLE events (
-	id         INTEGER PRIMARY KEY,
-	verdict    INTEGER,
-	rank       INTEGER,
-	call       INTEGER,
-	kind       TEXT,    -- as in eptrace/format.h: CALL, LAUNCH, DISP_START, CNT_SENT, FLAG_GOT, ...
-	time_ns    INTEGER, -- on the rank's own host or device clock
-	peer       INTEGER, -- the other rank of a signal
-	bank       INTEGER,
-	slot       INTEGER, -- within the bank, at the receiver
-	value      INTEGER, -- the raw word; slots for a clean; phases for a start or end; a reader's block
-	outcome    TEXT,    -- of a poll that ended: see matches
-	sent_event INTEGER, -- the signal that the poll read
-	detail     TEXT     -- host events, and only they, have one: a JSON object
+    id         INTEGER PRIMARY KEY,
+    verdict    INTEGER,
+    rank       INTEGER,
+    call       INTEGER,
+    kind       TEXT,    -- as in eptrace/format.h: CALL, LAUNCH, DISP_START, CNT_SENT, FLAG_GOT, ...
+    time_ns    INTEGER, -- on the rank's own host or device clock
+    peer       INTEGER, -- the other rank of a signal
+    bank       INTEGER,
+    slot       INTEGER, -- within the bank, at the receiver
+    value      INTEGER, -- the raw word; a clean's slots; a start's phases; a reader's block
+    outcome    TEXT,    -- of a poll that ended: see matches
+    sent_event INTEGER, -- the signal that the poll read
+    detail     TEXT     -- host events, and only they, have one: a JSON object
 );
 
 -- Events with all ranks' times on one clock.
@@ -171,45 +172,45 @@ FROM events e JOIN ranks r USING (verdict, rank);
 -- Polls that took something other than their own call's signal, or could have, and reads that came
 -- too early. Only the first and the last few thousand of a verdict are kept.
 CREATE TABLE anomalies (
-	verdict    INTEGER NOT NULL,
-	rank       INTEGER NOT NULL,
-	call       INTEGER NOT NULL,
-	kind       TEXT NOT NULL, -- early-read, or an outcome of matches
-	proven     INTEGER NOT NULL,
-	peer       INTEGER,
-	bank       INTEGER,
-	slot       INTEGER,
-	signal     TEXT,    -- what was taken: count or flag
-	sent_call  INTEGER, -- the call that it came from
-	own_sent   INTEGER, -- 0: the peer had not sent the right signal by then
-	gap_ns     INTEGER, -- how early a read was
-	event      INTEGER,
-	other_event INTEGER -- the signal that was taken; for an early read, the poll
+    verdict    INTEGER NOT NULL,
+    rank       INTEGER NOT NULL,
+    call       INTEGER NOT NULL,
+    kind       TEXT NOT NULL, -- early-read, or an outcome of matches
+    proven     INTEGER NOT NULL,
+    peer       INTEGER,
+    bank       INTEGER,
+    slot       INTEGER,
+    signal     TEXT,    -- what was taken: count or flag
+    sent_call  INTEGER, -- the call that it came from
+    own_sent   INTEGER, -- 0: the peer had not sent the right signal by then
+    gap_ns     INTEGER, -- how early a read was
+    event      INTEGER,
+    other_event INTEGER -- the signal that was taken; for an early read, the poll
 );
 CREATE INDEX anomalies_by_call ON anomalies (verdict, kind, call);
 
 -- Waits that timed out or were still open, and what became of the awaited signal.
 CREATE TABLE waits (
-	verdict    INTEGER NOT NULL,
-	rank       INTEGER NOT NULL,
-	call       INTEGER NOT NULL,
-	peer       INTEGER, -- NULL: not known
-	bank       INTEGER,
-	slot       INTEGER,
-	value      INTEGER, -- the word last seen
-	ending     TEXT NOT NULL, -- open, timeout, masked, or error (no probes: the launch failed)
-	until_ns   INTEGER, -- device clock: the timeout, or the snapshot
-	waited_ns  INTEGER,
-	stuck      INTEGER NOT NULL, -- 0: it may have been about to end
-	-- unsent, late (sent after the wait gave up), elsewhere (sent to another slot), wiped,
-	-- overwritten, rejected (it came, but of another generation), lost, or unknown
-	fate       TEXT NOT NULL,
-	proven     INTEGER NOT NULL,
-	place      TEXT,    -- of a loss: before-proxy, in-proxy, network, after-proxy or delayed
-	other_call INTEGER, -- the call that wiped or overwrote it
-	event      INTEGER,
-	sent_event INTEGER,
-	other_event INTEGER -- the clean or the later signal
+    verdict    INTEGER NOT NULL,
+    rank       INTEGER NOT NULL,
+    call       INTEGER NOT NULL,
+    peer       INTEGER, -- NULL: not known
+    bank       INTEGER,
+    slot       INTEGER,
+    value      INTEGER, -- the word last seen
+    ending     TEXT NOT NULL, -- open, timeout, masked, or error (no probes: the launch failed)
+    until_ns   INTEGER, -- device clock: the timeout, or the snapshot
+    waited_ns  INTEGER,
+    stuck      INTEGER NOT NULL, -- 0: it may have been about to end
+    -- unsent, late (sent after the wait gave up), elsewhere (sent to another slot), wiped,
+    -- overwritten, rejected (it came, but of another generation), lost, or unknown
+    fate       TEXT NOT NULL,
+    proven     INTEGER NOT NULL,
+    place      TEXT,    -- of a loss: before-proxy, in-proxy, network, after-proxy or delayed
+    other_call INTEGER, -- the call that wiped or overwrote it
+    event      INTEGER,
+    sent_event INTEGER,
+    other_event INTEGER -- the clean or the later signal
 );
 CREATE INDEX waits_by_rank ON waits (verdict, rank, call);
 CREATE INDEX waits_by_peer ON waits (verdict, peer, call);
@@ -223,49 +224,49 @@ CREATE INDEX waits_by_peer ON waits (verdict, peer, call);
 --   unmatched   the sender's record is not in the dumps
 CREATE VIEW matches AS
 SELECT g.verdict, g.rank, g.call, g.peer, g.bank, g.slot, g.value, g.outcome,
-	g.id AS event, g.time_ns AS got_ns, g.sent_event, s.call AS sent_call, s.time_ns AS sent_ns
+    g.id AS event, g.time_ns AS got_ns, g.sent_event, s.call AS sent_call, s.time_ns AS sent_ns
 FROM events g LEFT JOIN events s ON s.id = g.sent_event WHERE g.outcome IS NOT NULL
 UNION ALL
 SELECT w.verdict, w.rank, w.call, w.peer, w.bank, w.slot, w.value, w.fate,
-	w.event, w.until_ns, w.sent_event, s.call, s.time_ns
+    w.event, w.until_ns, w.sent_event, s.call, s.time_ns
 FROM waits w LEFT JOIN events s ON s.id = w.sent_event;
 
 -- How long each rank's polls took, by the peer awaited, from the start of the receiving launch.
 CREATE TABLE wait_times (
-	verdict    INTEGER NOT NULL,
-	rank       INTEGER NOT NULL,
-	peer       INTEGER NOT NULL,
-	calls      INTEGER NOT NULL,
-	total_ns   INTEGER NOT NULL,
-	max_ns     INTEGER NOT NULL,
-	times_last INTEGER NOT NULL, -- calls in which this peer's signal was the last to come
-	PRIMARY KEY (verdict, rank, peer)
+    verdict    INTEGER NOT NULL,
+    rank       INTEGER NOT NULL,
+    peer       INTEGER NOT NULL,
+    calls      INTEGER NOT NULL,
+    total_ns   INTEGER NOT NULL,
+    max_ns     INTEGER NOT NULL,
+    times_last INTEGER NOT NULL, -- calls in which this peer's signal was the last to come
+    PRIMARY KEY (verdict, rank, peer)
 ) WITHOUT ROWID;
 
 -- Peers that a rank masked or unmasked.
 CREATE TABLE masks (
-	verdict INTEGER NOT NULL,
-	rank    INTEGER NOT NULL,
-	call    INTEGER NOT NULL,
-	peer    INTEGER,
-	masked  INTEGER NOT NULL,
-	event   INTEGER
+    verdict INTEGER NOT NULL,
+    rank    INTEGER NOT NULL,
+    call    INTEGER NOT NULL,
+    peer    INTEGER,
+    masked  INTEGER NOT NULL,
+    event   INTEGER
 );
 CREATE INDEX masks_by_peer ON masks (verdict, peer, rank);
 
 CREATE TABLE findings (
-	id         INTEGER PRIMARY KEY,
-	verdict    INTEGER NOT NULL REFERENCES verdicts,
-	kind       TEXT NOT NULL,  -- such as handle-aliasing; see `eptrace explain`
-	ranks      TEXT NOT NULL,
-	call       INTEGER,        -- where it first shows
-	confidence TEXT NOT NULL,  -- proven, likely or possible
-	observed   INTEGER NOT NULL DEFAULT 1, -- 0: a hazard that did no visible harm
-	caused_by  INTEGER REFERENCES findings, -- the finding that explains this one
-	summary    TEXT NOT NULL,
-	advice     TEXT,
-	source     TEXT NOT NULL DEFAULT 'dump', -- or log
-	events     TEXT NOT NULL DEFAULT '[]'    -- the ids of the events that it rests on
+    id         INTEGER PRIMARY KEY,
+    verdict    INTEGER NOT NULL REFERENCES verdicts,
+    kind       TEXT NOT NULL,  -- such as handle-aliasing; see `eptrace explain`
+    ranks      TEXT NOT NULL,
+    call       INTEGER,        -- where it first shows
+    confidence TEXT NOT NULL,  -- proven, likely or possible
+    observed   INTEGER NOT NULL DEFAULT 1, -- 0: a hazard that did no visible harm
+    caused_by  INTEGER REFERENCES findings, -- the finding that explains this one
+    summary    TEXT NOT NULL,
+    advice     TEXT,
+    source     TEXT NOT NULL DEFAULT 'dump', -- or log
+    events     TEXT NOT NULL DEFAULT '[]'    -- the ids of the events that it rests on
 );
 
 CREATE VIEW citations AS
@@ -274,21 +275,21 @@ WHERE cited.value IS NOT NULL;
 
 -- What the user saw, which is never a cause: errors, timeouts, wrong output.
 CREATE TABLE symptoms (
-	verdict INTEGER NOT NULL,
-	label   TEXT NOT NULL, -- such as 'error 719'
-	summary TEXT NOT NULL
+    verdict INTEGER NOT NULL,
+    label   TEXT NOT NULL, -- such as 'error 719'
+    summary TEXT NOT NULL
 );
 
 -- Advice on config and versions. It never changes a status.
 CREATE TABLE advice (
-	verdict INTEGER NOT NULL,
-	name    TEXT NOT NULL,
-	text    TEXT NOT NULL,
-	source  TEXT NOT NULL
+    verdict INTEGER NOT NULL,
+    name    TEXT NOT NULL,
+    text    TEXT NOT NULL,
+    source  TEXT NOT NULL
 );
 
 -- Trouble with the evidence itself.
 CREATE TABLE warnings (
-	verdict INTEGER, -- NULL: it concerns all of them
-	message TEXT NOT NULL
+    verdict INTEGER, -- NULL: it concerns all of them
+    message TEXT NOT NULL
 );

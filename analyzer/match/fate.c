@@ -114,12 +114,15 @@ static const char *place_of_loss(const struct inquiry *inquiry)
 	const struct proxy *far = &inquiry->matcher->proxies[inquiry->wait->receiver];
 	const struct place *place = &inquiry->wait->place;
 	const uint64_t call = inquiry->wait->call;
-	const struct eptrace_host_event *delivered = proxy__step(far, EPTRACE_PROXY_DELIVERED, call, near->history->rank, place);
+	const struct eptrace_host_event *delivered =
+		proxy__step(far, EPTRACE_PROXY_DELIVERED, call, near->history->rank, place);
 
 	if (delivered) {
-		uint64_t device_ns = delivered->time_ns + (uint64_t)far->history->device_minus_host_ns;
+		uint64_t device_ns =
+			delivered->time_ns + (uint64_t)far->history->device_minus_host_ns;
 
-		return clocks__elapsed(device_ns, in_time_by(inquiry->wait)) > 0 ? "after-proxy" : "delayed";
+		return clocks__elapsed(device_ns, in_time_by(inquiry->wait)) > 0 ? "after-proxy"
+										 : "delayed";
 	}
 	if (!near->history->intact || !far->history->intact || !place->region)
 		return NULL;

@@ -3,6 +3,7 @@
 #include "analyzer/match/clocks.h"
 
 #include <errno.h>
+#include <math.h>
 
 /* A block can signal this much before another one stamps the start of their launch. */
 enum { SLACK_NS = 20000 };
@@ -86,12 +87,14 @@ static bool shown_by(const struct proxy *proxy, const struct frame *frame,
 		     uint64_t delivered_ns)
 {
 	event_pointer effect = cause ? proxy__step(proxy, kind, frame->call, 0, NULL) : NULL;
-	int64_t poll_after = effect ? clocks__elapsed(cause->time_ns, poll_ns) : 0;
 
-	return effect && (double)clocks__elapsed(effect->time_ns, delivered_ns) >
-				 (double)poll_after +
-					 MAX_DRIFT * (double)(poll_after > 0 ? poll_after : 0) +
-					 SLACK_NS;
+	if (!effect)
+		return false;
+
+	double poll_after = (double)clocks__elapsed(cause->time_ns, poll_ns);
+	double delivered_after = (double)clocks__elapsed(effect->time_ns, delivered_ns);
+
+	return delivered_after > poll_after + fabs(poll_after) * MAX_DRIFT + SLACK_NS;
 }
 
 bool proxy__delivered_after(const struct proxy *proxy, const struct frame *frame,

@@ -10,39 +10,39 @@
  * In the order in which they run. Those in evidence/ make temporary tables that others read, those
  * in findings/ are one rule each, and those in verdict/ turn the findings into an answer.
  */
-#define SCRIPTS(X)                          \
-	X(evidence, scope)                  \
-	X(evidence, members)                \
-	X(evidence, job)                    \
-	X(evidence, awaited)                \
-	X(evidence, disagreements)          \
-	X(evidence, reuses)                 \
-	X(findings, rank_desync)            \
-	X(findings, rank_desync_at_end)     \
-	X(findings, config_mismatch)        \
-	X(findings, capacity_overflow)      \
-	X(findings, handle_aliasing)        \
-	X(findings, graph_replay)           \
-	X(findings, buffer_overlap)         \
-	X(findings, early_read)             \
-	X(findings, illegal_access)         \
-	X(findings, dead_rank)              \
-	X(evidence, laggards)               \
-	X(findings, rank_desync_of_groups)  \
-	X(findings, launch_starvation)      \
-	X(findings, late_rank)              \
-	X(findings, stale_generation)       \
-	X(findings, overwritten_signal)     \
-	X(findings, wiped_signal)           \
-	X(findings, lost_signal)            \
-	X(findings, mask_divergence)        \
-	X(verdict, kinds)                   \
-	X(verdict, chain)                   \
-	X(verdict, root_cause)              \
-	X(findings, rank_desync_of_waits)   \
-	X(verdict, symptoms)                \
-	X(verdict, coverage)                \
-	X(verdict, doubts)                  \
+#define SCRIPTS(X)                         \
+	X(evidence, scope)                 \
+	X(evidence, members)               \
+	X(evidence, job)                   \
+	X(evidence, awaited)               \
+	X(evidence, disagreements)         \
+	X(evidence, reuses)                \
+	X(findings, rank_desync)           \
+	X(findings, rank_desync_at_end)    \
+	X(findings, config_mismatch)       \
+	X(findings, capacity_overflow)     \
+	X(findings, handle_aliasing)       \
+	X(findings, graph_replay)          \
+	X(findings, buffer_overlap)        \
+	X(findings, early_read)            \
+	X(findings, illegal_access)        \
+	X(findings, dead_rank)             \
+	X(evidence, laggards)              \
+	X(findings, rank_desync_of_groups) \
+	X(findings, launch_starvation)     \
+	X(findings, late_rank)             \
+	X(findings, stale_generation)      \
+	X(findings, overwritten_signal)    \
+	X(findings, wiped_signal)          \
+	X(findings, lost_signal)           \
+	X(findings, mask_divergence)       \
+	X(verdict, kinds)                  \
+	X(verdict, chain)                  \
+	X(verdict, root_cause)             \
+	X(findings, rank_desync_of_waits)  \
+	X(verdict, symptoms)               \
+	X(verdict, coverage)               \
+	X(verdict, doubts)                 \
 	X(verdict, status)
 
 #define EMBED(folder, name) EMBED_FILE(name##_sql, "analyzer/rules/" #folder "/" #name ".sql");
@@ -50,9 +50,9 @@ SCRIPTS(EMBED)
 
 static int drop_temporaries(sqlite3 *db, int64_t last_to_keep)
 {
-	sqlite3_stmt *query = sql__prepare(db,
-		"SELECT group_concat(printf('DROP %s temp.%s', type, name), ';') "
-		"FROM sqlite_temp_master WHERE type IN ('table', 'view') AND rowid > ?");
+	sqlite3_stmt *query = sql__prepare(
+		db, "SELECT group_concat(printf('DROP %s temp.%s', type, name), ';') "
+		    "FROM sqlite_temp_master WHERE type IN ('table', 'view') AND rowid > ?");
 	char *script = NULL;
 
 	sqlite3_bind_int64(query, 1, last_to_keep);

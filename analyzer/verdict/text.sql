@@ -1,76 +1,76 @@
 -- The lines of the text report, about the worst verdict. Each is a head, which is printed as it is,
 -- and a body, which is wrapped beside it. Long lists are cut short to fit one screen.
 WITH titled AS (
-	SELECT *, row_number() OVER () AS place,
-		iif(run_id IS NULL, 'the logs', printf('run %.8s, group %.8s%s', run_id,
-			coalesce(nullif(ltrim(group_id, '0'), ''), '0'),
-			', incident ' || nullif(incident, 0))) AS title
-	FROM worst_first),
+    SELECT *, row_number() OVER () AS place,
+        iif(run_id IS NULL, 'the logs', printf('run %.8s, group %.8s%s', run_id,
+            coalesce(nullif(ltrim(group_id, '0'), ''), '0'),
+            ', incident ' || nullif(incident, 0))) AS title
+    FROM worst_first),
 worst AS (SELECT * FROM titled WHERE place = 1),
 root AS (SELECT f.* FROM findings f JOIN worst ON f.id = worst.root_cause),
 sentences (place, text, rest) AS (
-	SELECT 0, NULL, coalesce((SELECT summary FROM root), summary) || ' ' FROM worst
-	UNION ALL
-	SELECT place + 1, substr(rest, 1, coalesce(nullif(instr(rest, '. '), 0), length(rest))),
-		iif(instr(rest, '. '), substr(rest, instr(rest, '. ') + 2), '')
-	FROM sentences WHERE rest <> ''),
+    SELECT 0, NULL, coalesce((SELECT summary FROM root), summary) || ' ' FROM worst
+    UNION ALL
+    SELECT place + 1, substr(rest, 1, coalesce(nullif(instr(rest, '. '), 0), length(rest))),
+        iif(instr(rest, '. '), substr(rest, instr(rest, '. ') + 2), '')
+    FROM sentences WHERE rest <> ''),
 effects (id) AS (
-	SELECT id FROM root
-	UNION SELECT f.id FROM findings f JOIN effects ON f.caused_by = effects.id),
+    SELECT id FROM root
+    UNION SELECT f.id FROM findings f JOIN effects ON f.caused_by = effects.id),
 entries (follows, is_symptom, id, label, text) AS (
-	SELECT f.id IN effects, FALSE, f.id, replace(kind, '-', ' '),
-		f.summary || iif(confidence = 'proven', '', ' (' || confidence || ')')
-	FROM findings f JOIN worst ON f.verdict = worst.id
-	WHERE f.id IS NOT worst.root_cause AND f.summary IS NOT worst.summary
-	UNION ALL
-	SELECT EXISTS (SELECT 1 FROM root WHERE observed), TRUE, s.rowid, label, s.summary
-	FROM symptoms s JOIN worst ON s.verdict = worst.id),
+    SELECT f.id IN effects, FALSE, f.id, replace(kind, '-', ' '),
+        f.summary || iif(confidence = 'proven', '', ' (' || confidence || ')')
+    FROM findings f JOIN worst ON f.verdict = worst.id
+    WHERE f.id IS NOT worst.root_cause AND f.summary IS NOT worst.summary
+    UNION ALL
+    SELECT EXISTS (SELECT 1 FROM root WHERE observed), TRUE, s.rowid, label, s.summary
+    FROM symptoms s JOIN worst ON s.verdict = worst.id),
 listed AS (
-	SELECT iif(follows, 3, 4) AS section, follows, text,
-		row_number() OVER (ORDER BY is_symptom, id) AS place,
-		printf('  %-*s  ', max(length(label)) OVER (), label) AS head
-	FROM entries),
+    SELECT iif(follows, 3, 4) AS section, follows, text,
+        row_number() OVER (ORDER BY is_symptom, id) AS place,
+        printf('  %-*s  ', max(length(label)) OVER (), label) AS head
+    FROM entries),
 steps (place, text) AS (
-	SELECT 1, advice FROM root WHERE advice <> ''
-	UNION ALL
-	SELECT 1 + a.rowid, text || iif(source LIKE 'http%', ' (' || source || ')', '')
-	FROM advice a JOIN worst ON a.verdict = worst.id),
+    SELECT 1, advice FROM root WHERE advice <> ''
+    UNION ALL
+    SELECT 1 + a.rowid, text || iif(source LIKE 'http%', ' (' || source || ')', '')
+    FROM advice a JOIN worst ON a.verdict = worst.id),
 others AS (
-	SELECT place, title, iif(kind IS NULL, status, printf('%s (%s), %s%s',
-		replace(kind, '-', ' '), confidence, rank_text(ranks), ', call ' || call)) AS text
-	FROM titled LEFT JOIN findings f ON f.id = root_cause WHERE place > 1),
+    SELECT place, title, iif(kind IS NULL, status, printf('%s (%s), %s%s',
+        replace(kind, '-', ' '), confidence, rank_text(ranks), ', call ' || call)) AS text
+    FROM titled LEFT JOIN findings f ON f.id = root_cause WHERE place > 1),
 notes AS (
-	SELECT row_number() OVER (ORDER BY w.rowid) AS place, message
-	FROM warnings w, worst WHERE coalesce(w.verdict = worst.id, TRUE)),
+    SELECT row_number() OVER (ORDER BY w.rowid) AS place, message
+    FROM warnings w, worst WHERE coalesce(w.verdict = worst.id, TRUE)),
 lines (section, place, head, body) AS (
-	SELECT 1, 0, printf('Root cause: %s (%s%s)', replace(kind, '-', ' '), confidence,
-		iif(observed, '', '; a hazard that did no visible harm this time')), NULL
-	FROM root
-	UNION ALL SELECT 1, 0,
-		iif(status = 'clean', 'Clean: no fault found', 'Inconclusive: cannot tell the cause'),
-		NULL
-	FROM worst WHERE root_cause IS NULL
-	UNION ALL SELECT 1, place, '  ', text FROM sentences WHERE place
-	UNION ALL SELECT 2, 0, '  ', printf('Look at %s first.', rank_text(suspects))
-	FROM worst WHERE root_cause IS NULL AND suspects <> '[]'
+    SELECT 1, 0, printf('Root cause: %s (%s%s)', replace(kind, '-', ' '), confidence,
+        iif(observed, '', '; a hazard that did no visible harm this time')), NULL
+    FROM root
+    UNION ALL SELECT 1, 0,
+        iif(status = 'clean', 'Clean: no fault found', 'Inconclusive: cannot tell the cause'),
+        NULL
+    FROM worst WHERE root_cause IS NULL
+    UNION ALL SELECT 1, place, '  ', text FROM sentences WHERE place
+    UNION ALL SELECT 2, 0, '  ', printf('Look at %s first.', rank_text(suspects))
+    FROM worst WHERE root_cause IS NULL AND suspects <> '[]'
 
-	UNION ALL SELECT DISTINCT section, 0, iif(follows, 'It led to', 'Also seen'), NULL FROM listed
-	UNION ALL SELECT section, place, head, text FROM listed
+    UNION ALL SELECT DISTINCT section, 0, iif(follows, 'It led to', 'Also seen'), NULL FROM listed
+    UNION ALL SELECT section, place, head, text FROM listed
 
-	UNION ALL SELECT 5, 0, 'What would decide it', NULL FROM worst WHERE needs IS NOT NULL
-	UNION ALL SELECT 5, 1, '  ', needs FROM worst WHERE needs IS NOT NULL
-	UNION ALL SELECT DISTINCT 6, 0, iif((SELECT id FROM root), 'What to do', 'Advice'), NULL
-	FROM steps
-	UNION ALL SELECT 6, place, '  ', text FROM steps
-	UNION ALL SELECT 7, 0, 'Seen: ', seen FROM worst WHERE seen IS NOT NULL
+    UNION ALL SELECT 5, 0, 'What would decide it', NULL FROM worst WHERE needs IS NOT NULL
+    UNION ALL SELECT 5, 1, '  ', needs FROM worst WHERE needs IS NOT NULL
+    UNION ALL SELECT DISTINCT 6, 0, iif((SELECT id FROM root), 'What to do', 'Advice'), NULL
+    FROM steps
+    UNION ALL SELECT 6, place, '  ', text FROM steps
+    UNION ALL SELECT 7, 0, 'Seen: ', seen FROM worst WHERE seen IS NOT NULL
 
-	UNION ALL SELECT DISTINCT 8, 0, printf('That was %s. Other verdicts:', worst.title), NULL
-	FROM worst, others
-	UNION ALL SELECT 8, place, '  ', title || ': ' || text FROM others WHERE place <= 7
-	UNION ALL SELECT 8, max(place), '  ', printf('and %d more: see --json', count(*))
-	FROM others WHERE place > 7 GROUP BY NULL
+    UNION ALL SELECT DISTINCT 8, 0, printf('That was %s. Other verdicts:', worst.title), NULL
+    FROM worst, others
+    UNION ALL SELECT 8, place, '  ', title || ': ' || text FROM others WHERE place <= 7
+    UNION ALL SELECT 8, max(place), '  ', printf('and %d more: see --json', count(*))
+    FROM others WHERE place > 7 GROUP BY NULL
 
-	UNION ALL SELECT 9, place, 'Warning: ', message FROM notes WHERE place <= 8
-	UNION ALL SELECT 9, max(place), 'Warning: ', printf('%d more: see --json', count(*))
-	FROM notes WHERE place > 8 GROUP BY NULL)
+    UNION ALL SELECT 9, place, 'Warning: ', message FROM notes WHERE place <= 8
+    UNION ALL SELECT 9, max(place), 'Warning: ', printf('%d more: see --json', count(*))
+    FROM notes WHERE place > 8 GROUP BY NULL)
 SELECT head, body FROM lines ORDER BY section, place;

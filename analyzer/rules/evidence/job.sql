@@ -1,26 +1,26 @@
 -- One row on the job as a whole.
 UPDATE verdicts SET
-	backend = (SELECT min(value) FROM job_facts WHERE key = 'backend'),
-	library = (SELECT min(value) FROM job_facts WHERE key = 'library'),
-	first_call = (SELECT min(call) FROM calls WHERE verdict = :verdict),
-	last_call = (SELECT max(call) FROM calls WHERE verdict = :verdict)
+    backend = (SELECT min(value) FROM job_facts WHERE key = 'backend'),
+    library = (SELECT min(value) FROM job_facts WHERE key = 'library'),
+    first_call = (SELECT min(call) FROM calls WHERE verdict = :verdict),
+    last_call = (SELECT max(call) FROM calls WHERE verdict = :verdict)
 WHERE id = :verdict;
 
 CREATE TEMP TABLE job AS
 WITH RECURSIVE everyone (rank) AS (
-	SELECT 0
-	UNION ALL
-	SELECT rank + 1 FROM everyone, verdicts v WHERE v.id = :verdict AND rank + 1 < v.rank_count),
+    SELECT 0
+    UNION ALL
+    SELECT rank + 1 FROM everyone, verdicts v WHERE v.id = :verdict AND rank + 1 < v.rank_count),
 absent AS (
-	SELECT rank FROM everyone WHERE rank NOT IN (SELECT rank FROM members))
+    SELECT rank FROM everyone WHERE rank NOT IN (SELECT rank FROM members))
 SELECT incident, rank_count, backend, last_call,
-	(SELECT rank_set(rank) FROM everyone) AS everyone,
-	(SELECT rank_set(rank) FROM absent) AS missing,
-	NOT EXISTS (SELECT 1 FROM absent) AS complete,
-	(SELECT min(judged_from) FROM members) AS judged_from,
-	(SELECT min(wrong_call) FROM members) AS wrong_call,
-	EXISTS (SELECT 1 FROM job_waits WHERE stuck)
-		OR EXISTS (SELECT 1 FROM members WHERE error) AS stopped,
-	EXISTS (SELECT 1 FROM members WHERE wrong_call OR error OR waited_in)
-		OR EXISTS (SELECT 1 FROM job_anomalies) AS harmed
+    (SELECT rank_set(rank) FROM everyone) AS everyone,
+    (SELECT rank_set(rank) FROM absent) AS missing,
+    NOT EXISTS (SELECT 1 FROM absent) AS complete,
+    (SELECT min(judged_from) FROM members) AS judged_from,
+    (SELECT min(wrong_call) FROM members) AS wrong_call,
+    EXISTS (SELECT 1 FROM job_waits WHERE stuck)
+        OR EXISTS (SELECT 1 FROM members WHERE error) AS stopped,
+    EXISTS (SELECT 1 FROM members WHERE wrong_call OR error OR waited_in)
+        OR EXISTS (SELECT 1 FROM job_anomalies) AS harmed
 FROM verdicts WHERE id = :verdict;

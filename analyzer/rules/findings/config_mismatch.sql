@@ -3,34 +3,34 @@
 WITH
 -- Shapes can be compared only while the ranks are making the same calls.
 first_shape AS (
-	SELECT * FROM (SELECT * FROM disagreements ORDER BY call LIMIT 1) WHERE NOT on_sequence),
+    SELECT * FROM (SELECT * FROM disagreements ORDER BY call LIMIT 1) WHERE NOT on_sequence),
 settings (name, call, rank, value, event) AS (
-	SELECT substr(key, length('config.') + 1), NULL, rank, value, NULL
-	FROM job_facts WHERE key GLOB 'config.*'
-	UNION ALL
-	SELECT on_shape, call, rank,
-		CASE on_shape WHEN 'hidden' THEN hidden WHEN 'topk' THEN topk
-			WHEN 'dtype' THEN dtype ELSE layout END,
-		host_event
-	FROM first_shape JOIN job_calls USING (call)),
+    SELECT substr(key, length('config.') + 1), NULL, rank, value, NULL
+    FROM job_facts WHERE key GLOB 'config.*'
+    UNION ALL
+    SELECT on_shape, call, rank,
+        CASE on_shape WHEN 'hidden' THEN hidden WHEN 'topk' THEN topk
+            WHEN 'dtype' THEN dtype ELSE layout END,
+        host_event
+    FROM first_shape JOIN job_calls USING (call)),
 sides AS (
-	SELECT name, call, value, rank_set(rank) AS ranks, count(*) AS size, min(event) AS event,
-		row_number() OVER (PARTITION BY name, call ORDER BY count(*) DESC, min(rank)) AS place
-	FROM settings WHERE value IS NOT NULL GROUP BY name, call, value),
+    SELECT name, call, value, rank_set(rank) AS ranks, count(*) AS size, min(event) AS event,
+        row_number() OVER (PARTITION BY name, call ORDER BY count(*) DESC, min(rank)) AS place
+    FROM settings WHERE value IS NOT NULL GROUP BY name, call, value),
 mismatches AS (
-	SELECT usual.call, odd.size = usual.size AS tied, odd.event, usual.event AS usual_event,
-		(SELECT rank_set(s.ranks) FROM sides s
-			WHERE (s.name, s.call) IS (usual.name, usual.call)
-				AND (s.place > 1 OR odd.size = usual.size)) AS ranks,
-		printf('%s%s is %s on %s, but %s on %s', usual.name, ' in call ' || usual.call,
-			odd.value, rank_text(odd.ranks), usual.value, rank_text(usual.ranks))
-			AS account
-	FROM sides usual JOIN sides odd ON (odd.name, odd.call) IS (usual.name, usual.call)
-	WHERE usual.place = 1 AND odd.place = 2 ORDER BY usual.call, usual.name LIMIT 3)
+    SELECT usual.call, odd.size = usual.size AS tied, odd.event, usual.event AS usual_event,
+        (SELECT rank_set(s.ranks) FROM sides s
+            WHERE (s.name, s.call) IS (usual.name, usual.call)
+                AND (s.place > 1 OR odd.size = usual.size)) AS ranks,
+        printf('%s%s is %s on %s, but %s on %s', usual.name, ' in call ' || usual.call,
+            odd.value, rank_text(odd.ranks), usual.value, rank_text(usual.ranks))
+            AS account
+    FROM sides usual JOIN sides odd ON (odd.name, odd.call) IS (usual.name, usual.call)
+    WHERE usual.place = 1 AND odd.place = 2 ORDER BY usual.call, usual.name LIMIT 3)
 INSERT INTO findings (verdict, kind, ranks, call, confidence, observed, summary, events)
 SELECT :verdict, 'config-mismatch', rank_set(ranks), iif(count(call) = count(*), min(call), NULL),
-	iif(max(tied) AND job.rank_count > 2, 'likely', 'proven'),
-	job.harmed OR EXISTS (SELECT 1 FROM job_refusals),
-	'the ranks disagree: ' || group_concat(account, '; ') || '.',
-	json_array(min(event), min(usual_event))
+    iif(max(tied) AND job.rank_count > 2, 'likely', 'proven'),
+    job.harmed OR EXISTS (SELECT 1 FROM job_refusals),
+    'the ranks disagree: ' || group_concat(account, '; ') || '.',
+    json_array(min(event), min(usual_event))
 FROM mismatches, job GROUP BY NULL;

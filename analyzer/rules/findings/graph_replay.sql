@@ -1,17 +1,17 @@
 -- A graph repeats the bank that the host chose when it was captured, so one handle's calls stop
 -- taking the banks in turn.
 WITH frozen AS (
-	SELECT * FROM reuses
-	WHERE same_bank AND handle = last_handle AND coalesce(graph, last_graph) IS NOT NULL),
+    SELECT * FROM reuses
+    WHERE same_bank AND handle = last_handle AND coalesce(graph, last_graph) IS NOT NULL),
 first AS (SELECT * FROM frozen ORDER BY call, rank LIMIT 1),
 witnesses AS (SELECT count(DISTINCT rank) AS count FROM frozen WHERE NOT any_inferred)
 INSERT INTO findings (verdict, kind, ranks, call, confidence, observed, summary, events)
 SELECT :verdict, 'graph-replay', job.everyone, call,
-	iif(witnesses.count >= min(2, job.rank_count), 'proven', 'likely'), FALSE,
-	printf('graph %d replays the bank%s that it was captured with. ',
-		coalesce(graph, last_graph), iif(generation, ' and the generation', ''))
-	|| printf('Call %d (%s, handle %d) reused %s straight after call %d (%s), on %s.',
-		call, op, handle, coalesce('bank ' || bank, 'the bank'), call - 1, last_op,
-		(SELECT rank_text(rank_set(rank)) FROM frozen WHERE call = first.call)),
-	json_array(last_event, host_event)
+    iif(witnesses.count >= min(2, job.rank_count), 'proven', 'likely'), FALSE,
+    printf('graph %d replays the bank%s that it was captured with. ',
+        coalesce(graph, last_graph), iif(generation, ' and the generation', ''))
+    || printf('Call %d (%s, handle %d) reused %s straight after call %d (%s), on %s.',
+        call, op, handle, coalesce('bank ' || bank, 'the bank'), call - 1, last_op,
+        (SELECT rank_text(rank_set(rank)) FROM frozen WHERE call = first.call)),
+    json_array(last_launch, host_event)
 FROM first, witnesses, job;

@@ -3,48 +3,48 @@
 -- Failures that bad data may have brought about.
 CREATE TEMP TABLE provoked AS
 WITH failures AS (
-	SELECT f.id, f.kind, m.*, EXISTS (
-		SELECT 1 FROM job_anomalies a
-		WHERE a.kind IN ('stale', 'future', 'crossed') AND a.call >= f.call - 1
-			AND a.rank = m.rank) AS took_a_wrong_signal
-	FROM job_findings f JOIN named_ranks n ON n.finding = f.id JOIN members m USING (rank))
+    SELECT f.id, f.kind, m.*, EXISTS (
+        SELECT 1 FROM job_anomalies a
+        WHERE a.kind IN ('stale', 'future', 'crossed') AND a.call >= f.call - 1
+            AND a.rank = m.rank) AS took_a_wrong_signal
+    FROM job_findings f JOIN named_ranks n ON n.finding = f.id JOIN members m USING (rank))
 SELECT id FROM failures
 WHERE wrong_call
-	OR kind = 'illegal-access' AND (took_a_wrong_signal OR gave_up)
-	OR kind = 'dead-rank' AND (quit OR error)
-	OR kind = 'late-rank' AND took_a_wrong_signal AND closed;
+    OR kind = 'illegal-access' AND (took_a_wrong_signal OR gave_up)
+    OR kind = 'dead-rank' AND (quit OR error)
+    OR kind = 'late-rank' AND took_a_wrong_signal AND closed;
 
 CREATE TEMP TABLE links AS
 SELECT f.id, f.kind, f.confidence, k.role, k.can_stop_ranks, row_number() OVER (
-	-- A setup with no call was there from the start.
-	ORDER BY coalesce(f.call, iif(k.role = 'setup', 0, NULL)) - k.reach NULLS LAST, k.rowid
+    -- A setup with no call was there from the start.
+    ORDER BY coalesce(f.call, iif(k.role = 'setup', 0, NULL)) - k.reach NULLS LAST, k.rowid
 ) AS position
 FROM job_findings f JOIN kinds k USING (kind);
 
 WITH explanations AS (
-	SELECT effect.id AS effect, cause.id AS cause, cause.position
-	FROM links cause JOIN links effect ON cause.position < effect.position
-	WHERE cause.confidence <> 'possible' AND CASE
-		WHEN effect.kind = 'early-read' THEN FALSE
-		WHEN effect.kind = 'buffer-overlap' THEN cause.role IN ('setup', 'hazard')
-			AND cause.can_stop_ranks
-		WHEN effect.role = 'hazard' THEN cause.kind IN ('rank-desync', 'config-mismatch')
-		WHEN effect.role = 'setup' THEN cause.role = 'setup'
-		WHEN effect.role = 'failure' THEN cause.role IN ('setup', 'failure')
-			OR effect.id IN provoked
-		ELSE cause.can_stop_ranks END)
+    SELECT effect.id AS effect, cause.id AS cause, cause.position
+    FROM links cause JOIN links effect ON cause.position < effect.position
+    WHERE cause.confidence <> 'possible' AND CASE
+        WHEN effect.kind = 'early-read' THEN FALSE
+        WHEN effect.kind = 'buffer-overlap' THEN cause.role IN ('setup', 'hazard')
+            AND cause.can_stop_ranks
+        WHEN effect.role = 'hazard' THEN cause.kind IN ('rank-desync', 'config-mismatch')
+        WHEN effect.role = 'setup' THEN cause.role = 'setup'
+        WHEN effect.role = 'failure' THEN cause.role IN ('setup', 'failure')
+            OR effect.id IN provoked
+        ELSE cause.can_stop_ranks END)
 UPDATE findings
 SET caused_by = (SELECT cause FROM explanations WHERE effect = findings.id ORDER BY position)
 WHERE verdict = :verdict;
 
 -- A flaw did harm if an effect of it was seen, or harm that nothing else accounts for.
 WITH unaccounted AS (
-	SELECT job.wrong_call AS wrong_data, job.stopped AND NOT EXISTS (
-		SELECT 1 FROM job_findings
-		WHERE observed AND caused_by IS NULL AND confidence <> 'possible') AS stop
-	FROM job)
+    SELECT job.wrong_call AS wrong_data, job.stopped AND NOT EXISTS (
+        SELECT 1 FROM job_findings
+        WHERE observed AND caused_by IS NULL AND confidence <> 'possible') AS stop
+    FROM job)
 UPDATE findings SET observed = TRUE FROM unaccounted
 WHERE verdict = :verdict AND (
-	id IN (SELECT caused_by FROM job_findings WHERE observed)
-	OR wrong_data
-	OR stop AND id IN (SELECT id FROM links WHERE can_stop_ranks));
+    id IN (SELECT caused_by FROM job_findings WHERE observed)
+    OR wrong_data
+    OR stop AND id IN (SELECT id FROM links WHERE can_stop_ranks));

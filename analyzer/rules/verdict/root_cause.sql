@@ -7,19 +7,19 @@ WHERE verdict = :verdict AND kind = 'mask-divergence' AND caused_by IS NOT NULL;
 -- Without checksums, damage can go unseen. Hazards rest only on entries that check themselves.
 UPDATE findings SET confidence = 'likely'
 WHERE confidence = 'proven' AND id IN (SELECT id FROM links WHERE role <> 'hazard')
-	AND EXISTS (SELECT 1 FROM members WHERE NOT checksummed);
+    AND EXISTS (SELECT 1 FROM members WHERE NOT checksummed);
 
 -- Trouble in a slot may be the wake of something that is no longer, or not at all, on record.
 -- Matching looks four calls back, and a wrong output can precede its signal by one.
 WITH records AS (
-	SELECT max(recorded_from) AS first_call, min(intact) AS intact FROM members),
+    SELECT max(recorded_from) AS first_call, min(intact) AS intact FROM members),
 unexplained AS (
-	SELECT f.id, records.intact,
-		records.first_call > job.judged_from AND f.call <= records.first_call + 4 AS at_the_edge,
-		job.wrong_call + 1 < f.call AS after_wrong_output,
-		job.wrong_call + 2 < min(f.call, records.first_call + 2) AS began_off_the_record
-	FROM job_findings f JOIN links USING (id), records, job
-	WHERE role = 'signal' AND f.kind <> 'mask-divergence' AND caused_by IS NULL)
+    SELECT f.id, records.intact,
+        records.first_call > job.judged_from AND f.call <= records.first_call + 4 AS at_the_edge,
+        job.wrong_call + 1 < f.call AS after_wrong_output,
+        job.wrong_call + 2 < min(f.call, records.first_call + 2) AS began_off_the_record
+    FROM job_findings f JOIN links USING (id), records, job
+    WHERE role = 'signal' AND f.kind <> 'mask-divergence' AND caused_by IS NULL)
 UPDATE findings SET confidence = iif(began_off_the_record, 'possible', 'likely')
 FROM unexplained u WHERE u.id = findings.id AND (NOT intact OR at_the_edge OR after_wrong_output);
 

@@ -100,6 +100,7 @@ static void open_ring(struct scene *scene, uint32_t rank)
 	actor->ring = offline_ring__open(&ring_opts, &offline);
 	assert_non_null(actor->ring);
 	eptrace_ring__set_fact(actor->ring, "backend", "cuda");
+	eptrace_ring__set_fact(actor->ring, "host", "node%u", rank);
 	eptrace_ring__set_fact(actor->ring, "layers",
 			       opts->launch_flags ? "api"
 			       : opts->host_only  ? "api,launch"
