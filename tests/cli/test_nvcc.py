@@ -113,7 +113,6 @@ def test_jitter_is_compiled_in_only_when_asked_for(tmp_path):
         ("arguments 48", "arguments 56", (), "48 bytes, not 56"),
         ("site mask ", "site mesk ", (), "changed.sites:24: unknown kind of site"),
         ("lane / 2", "lane / nothing", (), "the probes do not compile"),
-        ("arg32(0, 16)", "arg32(9, 0)", (), "the build with probes failed"),
         ("", "", ("-G",), "-G cannot be probed"),
     ],
 )

@@ -11,9 +11,7 @@ __device__ uint32_t eptrace_long_waits[EPTRACE_BINDING_CAPACITY];
 }
 
 /* Code that a kernel has to jump over costs it an instruction fetch; a short call does not. */
-#ifndef OUT_OF_LINE
 #define OUT_OF_LINE static __device__ __noinline__
-#endif
 
 namespace eptrace
 {
@@ -43,9 +41,10 @@ struct alignas(16) sighting {
 
 template <uint32_t Warps> struct context {
 	alignas(16) eptrace_frame frame;
+	uint32_t lanes;
 	uint32_t first_id;
 	uint32_t binding;
-	uint32_t phases;
+	uint32_t arguments;
 	uint64_t cleaned_bank;
 	uint64_t cleaned_ns;
 	uint32_t status[Warps];
@@ -68,6 +67,11 @@ template <class Site> struct recorder {
 						  __cvta_shared_to_generic(context_address));
 	}
 
+	METHOD Site site(uint32_t word = 0) const
+	{
+		return Site(block().arguments, threadIdx.x, word);
+	}
+
 	METHOD uint32_t &status() const
 	{
 		return block().status[warp];
@@ -87,7 +91,7 @@ template <class Site> struct recorder {
 	{
 		eptrace_probe probe = EPTRACE_BINDINGS[block().binding].probe;
 
-		probe.phases = block().phases;
+		probe.phases = site().phases;
 		return probe;
 	}
 
@@ -97,13 +101,18 @@ template <class Site> struct recorder {
 		return { address, word, static_cast<uint16_t>(peer()), flags };
 	}
 
-	METHOD eptrace_signal seen_signal(uint32_t word) const
+	METHOD eptrace_signal seen_signal(uint32_t word, bool waited) const
 	{
 		uint64_t address = block().seen[warp].address;
 
 		return signal(address & ~NETWORK_MARK, word,
 			      (address & NETWORK_MARK ? EPTRACE_NETWORK_ID : 0) |
-				      (status() & WAITED ? EPTRACE_WAITED : 0));
+				      (waited ? EPTRACE_WAITED : 0));
+	}
+
+	METHOD eptrace_signal seen_signal(uint32_t word) const
+	{
+		return seen_signal(word, status() & WAITED);
 	}
 
 	METHOD uint64_t network_id(uint32_t owner, uint32_t slot) const
@@ -119,7 +128,7 @@ template <class Site> struct recorder {
 
 	METHOD void put_end(bool ended) const
 	{
-		uint16_t phases = block().phases;
+		uint16_t phases = site().phases;
 		uint32_t cell = phases & EPTRACE_SEND ? EPTRACE_CELL_END : EPTRACE_CELL_RECV_END;
 		uint8_t kind = Site::op == EPTRACE_DISPATCH ? EPTRACE_DISP_END : EPTRACE_COMB_END;
 		const eptrace_record unwritten = {};
@@ -131,6 +140,76 @@ template <class Site> struct recorder {
 			eptrace_store_record(block().frame.cells + cell, &unwritten);
 	}
 };
+
+PROBE uint32_t find_binding(uint64_t key)
+{
+	uint32_t index = 0;
+
+#pragma unroll 1
+	while (EPTRACE_BINDINGS[index].key != key)
+		if (EPTRACE_BINDINGS[index].key == EPTRACE_KEY_UNUSED || ++index == NO_BINDING)
+			return NO_BINDING;
+	return key == EPTRACE_KEY_UNUSED ? NO_BINDING : index;
+}
+
+template <class Site> PROBE uint32_t lane_status(const Site &site, const eptrace_binding &binding)
+{
+	uint32_t lane = site.lane;
+	uint32_t status = HAS_LANE | lane | (site.peer & PEER_MASK) << PEER_SHIFT |
+			  (site.lane_of_peer <= binding.recorded_lanes - 1 ? RECORDED : 0);
+
+	return lane < binding.probe.lanes && lane <= LANE_MASK ? status : 0;
+}
+
+/* The helpers of a block's teams all write the same values here. */
+template <class Site>
+PROBE void count_call(context_of<Site> &block, const Site &site, uint32_t binding, uint64_t now)
+{
+	eptrace_probe probe = EPTRACE_BINDINGS[binding].probe;
+	uint32_t team = site.block * site.teams + site.team;
+
+	probe.phases = site.phases;
+
+	eptrace_frame frame = eptrace_probe__enter(&probe, team, site.blocks * site.teams);
+
+	/* What a `let` loads, the other warps have brought into the cache by now. */
+	const Site late(site.arguments);
+
+	block.frame = frame;
+	block.lanes = probe.lanes;
+	block.first_id = late.first_id;
+	block.binding = binding;
+	block.arguments = site.arguments;
+	block.cleaned_bank = late.cleaned_bank;
+	if (team == 0)
+		eptrace_probe__start(&probe, frame, Site::op, now, late.polled_bank);
+}
+
+/* Each thread of the helper serves one warp. */
+template <class Site> OUT_OF_LINE void fill_context(recorder<Site> served, uint32_t arguments)
+{
+	const Site site(arguments);
+	const Site served_site(arguments, served.warp * 32);
+
+	if (Site::first_thread_only && site.thread != 0)
+		return;
+
+	uint64_t now = eptrace_now();
+	uint32_t binding = find_binding(site.key);
+
+	if (served_site.team == site.team) {
+		served.status() =
+			binding == NO_BINDING ? 0 : lane_status(served_site, EPTRACE_BINDINGS[binding]);
+		served.block().failures[served.warp] = 0;
+		served.block().seen[served.warp].time_ns = 0;
+	}
+	if (served.warp == 0 && binding != NO_BINDING) {
+		count_call(served.block(), site, binding, now);
+	} else if (served.warp == 0) {
+		served.block().frame.cells = nullptr;
+		served.block().binding = NO_BINDING;
+	}
+}
 
 /* The lanes of a peer share a delay, or the slowest of them would always be slow. */
 template <class Site> OUT_OF_LINE void delay(recorder<Site> here, uint32_t salt)
@@ -160,15 +239,39 @@ template <class Site> OUT_OF_LINE void record_end(recorder<Site> here)
 	}
 }
 
-template <class Site> OUT_OF_LINE void record_clean(recorder<Site> here, uint32_t slots)
+template <class Site> OUT_OF_LINE void record_clean(recorder<Site> here)
 {
+	if (here.block().binding == NO_BINDING)
+		return;
 	eptrace_probe__cleaned(here.block().frame, here.block().cleaned_ns,
-			       here.block().cleaned_bank, slots);
+			       here.block().cleaned_bank, here.site().cleaned_slots);
 }
 
 template <class Site> OUT_OF_LINE void record_read(recorder<Site> here, uint64_t time_ns)
 {
 	eptrace_probe__read_begin(here.block().frame, blockIdx.x, blockIdx.x, time_ns, 0);
+}
+
+/* `word` is what the direct way would have stored. */
+template <class Site> OUT_OF_LINE void note_network_send(recorder<Site> here, uint32_t word)
+{
+	if (!(here.status() & RECORDED))
+		return;
+
+	const Site site = here.site(word);
+
+	here.see(eptrace_now(), here.network_id(here.peer(), site.sent_slot), site.network_word);
+	here.status() |= SENDING;
+}
+
+template <class Site> OUT_OF_LINE uint64_t polled_network_id(recorder<Site> here)
+{
+	if (!(here.status() & HAS_LANE))
+		return 0;
+
+	const Site site = here.site();
+
+	return here.network_id(site.rank, site.polled_slot);
 }
 
 template <class Site> OUT_OF_LINE void record_network_send(recorder<Site> here, uint8_t kind)
@@ -216,7 +319,7 @@ template <class Site> PROBE void finish_wait(recorder<Site> here)
 	here.status() &= ~WAITED;
 }
 
-template <class Site> OUT_OF_LINE void record_poll(recorder<Site> here, uint8_t kind)
+template <class Site> OUT_OF_LINE void record_long_poll(recorder<Site> here, uint8_t kind)
 {
 	eptrace_probe probe = here.probe();
 

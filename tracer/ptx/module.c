@@ -39,23 +39,27 @@ static bool take_body(struct span *rest, struct span *body)
 	return false;
 }
 
-/* From ".param .u64 name" or ".param .align 8 .b8 name[320]". Padding between them is left out. */
-static size_t parameter_bytes(struct span parameter)
+/* Adds ".param .u64 name" or ".param .align 8 .b8 name[320]" to the `offset` bytes before it. */
+static size_t add_parameter(size_t offset, struct span parameter)
 {
-	size_t bits = 0;
+	size_t alignment = 0;
+	size_t bytes = 0;
 
 	while (span__length(parameter)) {
 		struct span word = span__take_word(&parameter);
 
-		if (span__matches(word, span__of(".[bsuf][0-9]*"))) {
+		if (span__is(word, ".align") && !bytes) {
+			alignment = span__take_number(&parameter);
+		} else if (span__matches(word, span__of(".[bsuf][0-9]*"))) {
 			word.start += 2;
-			bits = span__take_number(&word);
+			bytes = span__take_number(&word) / 8;
+			alignment = alignment ? alignment : bytes;
 		} else if (span__find(word, "[")) {
 			span__take_until(&word, '[');
-			bits *= span__take_number(&word);
+			bytes *= span__take_number(&word);
 		}
 	}
-	return bits / 8;
+	return (alignment ? (offset + alignment - 1) / alignment * alignment : offset) + bytes;
 }
 
 /* `rest` starts at the kernel's name. */
@@ -65,7 +69,7 @@ static int read_entry(struct ptx_module *module, const char *start, struct span 
 	struct span parameters = span__take_until(rest, ')');
 
 	while (span__length(parameters))
-		entry.argument_bytes += parameter_bytes(span__take_until(&parameters, ','));
+		entry.argument_bytes = add_parameter(entry.argument_bytes, span__take_until(&parameters, ','));
 	while (rest->start < rest->end && *rest->start != '{' && *rest->start != ';')
 		rest->start++;
 	if (span__starts_with(*rest, ";"))

@@ -48,77 +48,11 @@ template <class Site> PROBE void declare()
 		asm volatile(".shared .align 16 .b8 eptrace_context[%0];" ::"n"(sizeof(context<32>)));
 }
 
-PROBE uint32_t find_binding(uint64_t key)
-{
-	uint32_t index = 0;
-
-#pragma unroll 1
-	while (EPTRACE_BINDINGS[index].key != key)
-		if (EPTRACE_BINDINGS[index].key == EPTRACE_KEY_UNUSED || ++index == NO_BINDING)
-			return NO_BINDING;
-	return key == EPTRACE_KEY_UNUSED ? NO_BINDING : index;
-}
-
-template <class Site> PROBE uint32_t lane_status(const Site &site, const eptrace_binding &binding)
-{
-	uint32_t lane = site.lane;
-	uint32_t status = HAS_LANE | lane | (site.peer & PEER_MASK) << PEER_SHIFT |
-			  (site.lane_of_peer <= binding.recorded_lanes - 1 ? RECORDED : 0);
-
-	return lane < binding.probe.lanes && lane <= LANE_MASK ? status : 0;
-}
-
-/* The helpers of a block's teams all write the same values here. */
-template <class Site> PROBE void count_call(const Site &site, uint32_t binding, uint64_t now)
-{
-	context_of<Site> &block = recorder_of<Site>().block();
-	eptrace_probe probe = EPTRACE_BINDINGS[binding].probe;
-	uint32_t team = site.block * site.teams + site.team;
-
-	probe.phases = site.phases;
-
-	eptrace_frame frame = eptrace_probe__enter(&probe, team, site.blocks * site.teams);
-
-	/* What a `let` loads, the other warps have brought into the cache by now. */
-	const Site late;
-
-	block.frame = frame;
-	block.first_id = late.first_id;
-	block.binding = binding;
-	block.phases = probe.phases;
-	block.cleaned_bank = late.cleaned_bank;
-	if (team == 0)
-		eptrace_probe__start(&probe, frame, Site::op, now, late.polled_bank);
-}
-
-/* Each thread of the helper sets up one warp. */
-template <class Site> PROBE void fill_context(const Site &site)
-{
-	uint64_t now = eptrace_now();
-	uint32_t binding = find_binding(site.key);
-	const recorder<Site> served = recorder_of<Site>(site.thread % 32);
-	const Site served_site(served.warp * 32);
-
-	if (served.warp == 0 && binding != NO_BINDING) {
-		count_call(site, binding, now);
-	} else if (served.warp == 0) {
-		served.block().frame.cells = nullptr;
-		served.block().binding = NO_BINDING;
-	}
-	if (served_site.team == site.team) {
-		served.status() = binding == NO_BINDING ?
-					  0 :
-					  lane_status(served_site, EPTRACE_BINDINGS[binding]);
-		served.block().failures[served.warp] = 0;
-		served.block().seen[served.warp].time_ns = 0;
-	}
-}
-
 template <class Site> PROBE void enter()
 {
-	if (Site::first_thread_only ? threadIdx.x == 0 : Site().warp == Site().helper) {
-		fill_context(Site());
-	}
+	/* After a call that only some threads might make, ptxas gives up its uniform registers. */
+	if (__any_sync(UINT32_MAX, Site().warp == Site().helper))
+		fill_context(recorder_of<Site>(threadIdx.x % 32), kernel_arguments());
 	if (!Site::first_thread_only && !(Site::has_synced_site && (Site().phases & EPTRACE_SEND)))
 		__syncthreads();
 }
@@ -131,15 +65,16 @@ template <class Site> PROBE void cleaned()
 	if (!has_context<Site>())
 		return;
 	here.block().cleaned_ns = eptrace_now();
-	if (!Site::has_synced_site && threadIdx.x % 32 == 0)
-		record_clean(here, Site().cleaned_slots);
+	if constexpr (!Site::has_synced_site)
+		if (threadIdx.x % 32 == 0)
+			record_clean(here);
 }
 
 template <class Site> PROBE void synced()
 {
 	if constexpr (Site::has_cleaned_site)
-		if (blockIdx.x == 0 && threadIdx.x == Site(0).helper * 32)
-			record_clean(recorder_of<Site>(0), Site().cleaned_slots);
+		if (blockIdx.x == 0 && threadIdx.x == Site(kernel_arguments(), 0).helper * 32)
+			record_clean(recorder_of<Site>(0));
 }
 
 template <class Site> PROBE void before_signal()
@@ -173,16 +108,9 @@ template <class Site> PROBE void arrived()
 /* Before the branch that takes the network if the peer's slot has no address here. */
 template <class Site> PROBE void before_network()
 {
-	const recorder<Site> here = recorder_of<Site>();
-	const Site site;
-
-	if (site.address || !has_context<Site>())
-		return;
-	jitter<Site>(EPTRACE_SEND);
-	if (here.status() & RECORDED) {
-		here.see(eptrace_now(), here.network_id(here.peer(), site.sent_slot),
-			 site.network_word);
-		here.status() |= SENDING;
+	if (!site_address() && has_context<Site>()) {
+		jitter<Site>(EPTRACE_SEND);
+		note_network_send(recorder_of<Site>(), site_word());
 	}
 }
 
@@ -196,9 +124,15 @@ template <class Site> PROBE void network_sent()
 template <class Site> PROBE void record_accepted(uint8_t kind)
 {
 	const recorder<Site> here = recorder_of<Site>();
+	const uint64_t time_ns = here.block().seen[here.warp].time_ns;
+	eptrace_probe probe = {};
 
-	if (here.block().seen[here.warp].time_ns && (here.status() & (RECORDED | WAITED)))
-		record_poll(here, kind);
+	probe.lanes = here.block().lanes;
+	if (time_ns && (here.status() & WAITED))
+		record_long_poll(here, kind);
+	else if (time_ns && (here.status() & RECORDED))
+		eptrace_probe__got(&probe, here.block().frame, here.lane(), kind, time_ns,
+				   here.seen_signal(here.block().word[here.warp], false));
 	jitter<Site>(EPTRACE_RECV);
 }
 
@@ -224,11 +158,9 @@ template <class Site> PROBE void got()
 /* A network signal may count on from an offset, which is what its poll compares it with. */
 template <class Site> PROBE void network_got()
 {
-	const Site site;
-
-	loaded<Site>(site.word != site.compared, got_kind<Site>,
-		     recorder_of<Site>().network_id(site.rank, site.polled_slot),
-		     site.word - site.compared);
+	if (has_context<Site>())
+		loaded<Site>(site_word() != site_compared(), got_kind<Site>,
+			     polled_network_id(recorder_of<Site>()), site_word() - site_compared());
 }
 
 template <class Site> PROBE void polled()

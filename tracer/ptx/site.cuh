@@ -9,27 +9,36 @@
 #define METHOD __device__ __forceinline__
 #define PROBE static METHOD
 
-/* The wrapper gives the eptrace_ names in these instructions their meaning in the probed kernel. */
-#define arg32(index, offset) eptrace::argument32<index, offset>()
-#define arg64(index, offset) eptrace::argument64<index, offset>()
+/* By their offset in the kernel's arguments, which lie as they would in a struct. */
+#define arg32(offset) eptrace::argument32<offset>(arguments)
+#define arg64(offset) eptrace::argument64<offset>(arguments)
 
 namespace eptrace
 {
 
-template <int Index, int Offset> PROBE uint32_t argument32()
+template <int Offset> PROBE uint32_t argument32(uint32_t arguments)
 {
 	uint32_t value;
 
-	asm("ld.param.u32 %0, [eptrace_argument_%1+%2];" : "=r"(value) : "n"(Index), "n"(Offset));
+	asm("ld.param::entry.u32 %0, [%1+%2];" : "=r"(value) : "r"(arguments), "n"(Offset));
 	return value;
 }
 
-template <int Index, int Offset> PROBE uint64_t argument64()
+template <int Offset> PROBE uint64_t argument64(uint32_t arguments)
 {
 	uint64_t value;
 
-	asm("ld.param.u64 %0, [eptrace_argument_%1+%2];" : "=l"(value) : "n"(Index), "n"(Offset));
+	asm("ld.param::entry.u64 %0, [%1+%2];" : "=l"(value) : "r"(arguments), "n"(Offset));
 	return value;
+}
+
+/* The wrapper gives the eptrace_ names below their meaning, and only in the kernel's own body. */
+PROBE uint32_t kernel_arguments()
+{
+	uint32_t address;
+
+	asm("mov.b32 %0, eptrace_arguments;" : "=r"(address));
+	return address;
 }
 
 PROBE uint64_t site_address()
@@ -74,14 +83,13 @@ template <class Value> __device__ Value by_value(Value value);
 
 /* The compiler drops whatever a probe does not use. */
 struct site_defaults {
+	const uint32_t arguments;
 	const uint32_t thread;
+	const uint32_t word;
 	const uint32_t warp = thread / 32;
 	const uint32_t threads = blockDim.x;
 	const uint32_t block = blockIdx.x;
 	const uint32_t blocks = gridDim.x;
-	const uint64_t address = site_address();
-	const uint32_t word = site_word();
-	const uint32_t compared = site_compared();
 
 	const uint32_t phases = EPTRACE_BOTH_PHASES;
 	const uint32_t lane = 0;
@@ -96,7 +104,7 @@ struct site_defaults {
 	const bool reads = thread == 0;
 	const bool closes = block == 0 && thread == 0;
 
-	METHOD explicit site_defaults(uint32_t index = threadIdx.x) : thread(index)
+	METHOD explicit site_defaults(uint32_t arguments_address = kernel_arguments(), uint32_t thread_index = threadIdx.x, uint32_t direct_word = 0) : arguments(arguments_address), thread(thread_index), word(direct_word)
 	{
 	}
 

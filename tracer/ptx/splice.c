@@ -59,13 +59,13 @@ void ptx_splice__write_source(const struct ptx_plan *plan, const struct site_fil
 /* Labels and strings get names that the module cannot have, and arguments those that it has. */
 static void write_line(struct span line, struct span kernel_name, FILE *out)
 {
-	static const char argument[] = "eptrace_argument_";
+	static const char argument[] = "eptrace_arguments";
 
 	if (span__starts_with(span__trim(line), ".loc\t"))
 		return;
 	while (line.start < line.end) {
 		if (span__starts_with(line, argument)) {
-			(void)fprintf(out, "%.*s_param_", SPAN(kernel_name));
+			(void)fprintf(out, "%.*s_param_0", SPAN(kernel_name));
 			line.start += strlen(argument);
 		} else if (span__starts_with(line, "$L__") || span__starts_with(line, "$str")) {
 			(void)fputs("$eptrace_", out);
