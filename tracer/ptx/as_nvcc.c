@@ -20,13 +20,6 @@ struct build {
 	struct ptx_error error;
 };
 
-static volatile sig_atomic_t stop_signal;
-
-static void note_signal(int number)
-{
-	stop_signal = number;
-}
-
 /* As in "-Xptxas -v", where -v is not nvcc's. */
 static bool forwards_next(const char *argument)
 {
@@ -138,7 +131,7 @@ static int compile_with_probes(struct build *build)
 	size_t count = list_length(build->argv);
 
 	if ((host && setenv("NVCC_CCBIN", host, 1) != 0) || export_profile(build) < 0 ||
-	    replace_cicc(build) < 0 || stop_signal)
+	    replace_cicc(build) < 0)
 		return -EIO;
 
 	char **command = copy_list(build->argv, 2);
@@ -240,7 +233,7 @@ static int attempt_unless_stopped(struct build *build)
 {
 	static const int signals[] = { SIGHUP, SIGINT, SIGTERM };
 	enum { SIGNAL_COUNT = sizeof(signals) / sizeof(*signals) };
-	const struct sigaction noted = { .sa_handler = note_signal };
+	const struct sigaction noted = { .sa_handler = ptx_process__stop };
 	struct sigaction before[SIGNAL_COUNT];
 
 	for (size_t i = 0; i < SIGNAL_COUNT; i++)
@@ -251,8 +244,8 @@ static int attempt_unless_stopped(struct build *build)
 
 	for (size_t i = 0; i < SIGNAL_COUNT; i++)
 		sigaction(signals[i], &before[i], NULL);
-	if (stop_signal)
-		(void)raise(stop_signal);
+	if (ptx_process__stop_signal())
+		(void)raise(ptx_process__stop_signal());
 	return result;
 }
 

@@ -1,4 +1,5 @@
-/* What a block of a probed kernel knows of its launch, and what is done with it off the hot path. */
+/* What a block of a probed kernel knows of its launch, and what is done with it off the hot path.
+ */
 #ifndef TRACER_PTX_CONTEXT_CUH
 #define TRACER_PTX_CONTEXT_CUH
 
@@ -63,8 +64,8 @@ template <class Site> struct recorder {
 	METHOD context_of<Site> &block() const
 	{
 		return *static_cast<context_of<Site> *>(
-			Site::first_thread_only ? __cvta_local_to_generic(context_address) :
-						  __cvta_shared_to_generic(context_address));
+			Site::first_thread_only ? __cvta_local_to_generic(context_address)
+						: __cvta_shared_to_generic(context_address));
 	}
 
 	METHOD Site site(uint32_t word = 0) const
@@ -117,7 +118,8 @@ template <class Site> struct recorder {
 
 	METHOD uint64_t network_id(uint32_t owner, uint32_t slot) const
 	{
-		return NETWORK_MARK | static_cast<uint64_t>(owner) << 32 | (block().first_id + slot);
+		return NETWORK_MARK | static_cast<uint64_t>(owner) << 32 |
+		       (block().first_id + slot);
 	}
 
 	METHOD void see(uint64_t time_ns, uint64_t address, uint32_t word) const
@@ -161,6 +163,27 @@ template <class Site> PROBE uint32_t lane_status(const Site &site, const eptrace
 	return lane < binding.probe.lanes && lane <= LANE_MASK ? status : 0;
 }
 
+/*
+ * As eptrace_probe__enter(), but quicker while the ring is not frozen. The ticket cannot roll over
+ * before this team has drawn it, so a load tells the call, and the draw needs no answer.
+ */
+PROBE eptrace_frame enter_without_waiting(const eptrace_probe &probe, uint32_t team, uint32_t teams)
+{
+	auto state = static_cast<const eptrace_probe_state *>(
+		__cvta_global_to_generic(reinterpret_cast<uint64_t>(probe.state)));
+	bool sends = probe.phases & EPTRACE_SEND;
+	uint64_t call = (state->ticket >> EPTRACE_TICKET_SHIFT) + sends;
+	uint64_t share = team ? 1 : (1ULL << EPTRACE_TICKET_SHIFT) - (teams - 1);
+
+	if ((call >= state->frozen_from) & (call < state->frozen_until))
+		return eptrace_probe__enter(&probe, team, teams);
+	if (sends)
+		asm volatile("red.global.add.u64 [%0], %1;" ::"l"(&probe.state->ticket), "l"(share)
+			     : "memory");
+	return { probe.frames + (call & probe.frame_mask) * eptrace_frame_records(probe.lanes),
+		 call };
+}
+
 /* The helpers of a block's teams all write the same values here. */
 template <class Site>
 PROBE void count_call(context_of<Site> &block, const Site &site, uint32_t binding, uint64_t now)
@@ -170,7 +193,7 @@ PROBE void count_call(context_of<Site> &block, const Site &site, uint32_t bindin
 
 	probe.phases = site.phases;
 
-	eptrace_frame frame = eptrace_probe__enter(&probe, team, site.blocks * site.teams);
+	eptrace_frame frame = enter_without_waiting(probe, team, site.blocks * site.teams);
 
 	/* What a `let` loads, the other warps have brought into the cache by now. */
 	const Site late(site.arguments);
@@ -198,8 +221,9 @@ template <class Site> OUT_OF_LINE void fill_context(recorder<Site> served, uint3
 	uint32_t binding = find_binding(site.key);
 
 	if (served_site.team == site.team) {
-		served.status() =
-			binding == NO_BINDING ? 0 : lane_status(served_site, EPTRACE_BINDINGS[binding]);
+		served.status() = binding == NO_BINDING
+					  ? 0
+					  : lane_status(served_site, EPTRACE_BINDINGS[binding]);
 		served.block().failures[served.warp] = 0;
 		served.block().seen[served.warp].time_ns = 0;
 	}
@@ -337,8 +361,9 @@ template <class Site> OUT_OF_LINE void record_failure(recorder<Site> here, uint8
 
 	eptrace_probe probe = here.probe();
 
-	eptrace_probe__keep(&probe, here.block().frame, kind, eptrace_now(),
-			    here.seen_signal(kind == EPTRACE_MASK ? 1 : here.block().word[here.warp]));
+	eptrace_probe__keep(
+		&probe, here.block().frame, kind, eptrace_now(),
+		here.seen_signal(kind == EPTRACE_MASK ? 1 : here.block().word[here.warp]));
 	if (kind == EPTRACE_MASK)
 		finish_wait(here);
 }

@@ -63,13 +63,16 @@ static size_t add_parameter(size_t offset, struct span parameter)
 }
 
 /* `rest` starts at the kernel's name. */
-static int read_entry(struct ptx_module *module, const char *start, struct span *rest, struct ptx_error *error)
+static int read_entry(struct ptx_module *module, const char *start, struct span *rest,
+		      struct ptx_error *error)
 {
-	struct ptx_entry entry = { .start = start, .name = span__trim(span__take_until(rest, '(')) };
+	struct ptx_entry entry = { .start = start,
+				   .name = span__trim(span__take_until(rest, '(')) };
 	struct span parameters = span__take_until(rest, ')');
 
 	while (span__length(parameters))
-		entry.argument_bytes = add_parameter(entry.argument_bytes, span__take_until(&parameters, ','));
+		entry.argument_bytes =
+			add_parameter(entry.argument_bytes, span__take_until(&parameters, ','));
 	while (rest->start < rest->end && *rest->start != '{' && *rest->start != ';')
 		rest->start++;
 	if (span__starts_with(*rest, ";"))

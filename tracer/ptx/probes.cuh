@@ -45,7 +45,8 @@ template <class Site> PROBE void declare()
 	if (Site::first_thread_only)
 		asm volatile(".local .align 16 .b8 eptrace_context[%0];" ::"n"(sizeof(context<1>)));
 	else
-		asm volatile(".shared .align 16 .b8 eptrace_context[%0];" ::"n"(sizeof(context<32>)));
+		asm volatile(
+			".shared .align 16 .b8 eptrace_context[%0];" ::"n"(sizeof(context<32>)));
 }
 
 template <class Site> PROBE void enter()
@@ -68,6 +69,10 @@ template <class Site> PROBE void cleaned()
 	if constexpr (!Site::has_synced_site)
 		if (threadIdx.x % 32 == 0)
 			record_clean(here);
+}
+
+template <class Site> PROBE void before_synced()
+{
 }
 
 template <class Site> PROBE void synced()
@@ -137,7 +142,8 @@ template <class Site> PROBE void record_accepted(uint8_t kind)
 }
 
 /* After each load of a poll. One that succeeds waits for nothing here if it is recorded later. */
-template <class Site> PROBE void loaded(bool accepted, uint8_t kind, uint64_t address, uint32_t word)
+template <class Site>
+PROBE void loaded(bool accepted, uint8_t kind, uint64_t address, uint32_t word)
 {
 	const recorder<Site> here = recorder_of<Site>();
 

@@ -104,7 +104,9 @@ struct site_defaults {
 	const bool reads = thread == 0;
 	const bool closes = block == 0 && thread == 0;
 
-	METHOD explicit site_defaults(uint32_t arguments_address = kernel_arguments(), uint32_t thread_index = threadIdx.x, uint32_t direct_word = 0) : arguments(arguments_address), thread(thread_index), word(direct_word)
+	METHOD explicit site_defaults(uint32_t arguments_address = kernel_arguments(),
+				      uint32_t thread_index = threadIdx.x, uint32_t direct_word = 0)
+	    : arguments(arguments_address), thread(thread_index), word(direct_word)
 	{
 	}
 

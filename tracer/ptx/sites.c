@@ -6,18 +6,12 @@
 enum { MAX_BLOCK_LINES = 256 };
 
 const char *const site_kind_names[SITE_KIND_COUNT] = {
-	[SITE_CLEANED] = "cleaned",
-	[SITE_SYNCED] = "synced",
-	[SITE_SENT] = "sent",
-	[SITE_NETWORK_SENT] = "network-sent",
-	[SITE_GOT] = "got",
-	[SITE_NETWORK_GOT] = "network-got",
-	[SITE_POLLED] = "polled",
-	[SITE_ARRIVE] = "arrive",
-	[SITE_PASS] = "pass",
-	[SITE_READ] = "read",
-	[SITE_TIMEOUT] = "timeout",
-	[SITE_MASK] = "mask",
+	[SITE_CLEANED] = "cleaned", [SITE_SYNCED] = "synced",
+	[SITE_SENT] = "sent",	    [SITE_NETWORK_SENT] = "network-sent",
+	[SITE_GOT] = "got",	    [SITE_NETWORK_GOT] = "network-got",
+	[SITE_POLLED] = "polled",   [SITE_ARRIVE] = "arrive",
+	[SITE_PASS] = "pass",	    [SITE_READ] = "read",
+	[SITE_TIMEOUT] = "timeout", [SITE_MASK] = "mask",
 	[SITE_END] = "end",
 };
 

@@ -6,7 +6,8 @@
 
 static void write_site_struct(const struct site_block *block, ptrdiff_t number, FILE *out)
 {
-	static const enum site_kind optional[] = { SITE_CLEANED, SITE_SYNCED, SITE_POLLED, SITE_END };
+	static const enum site_kind optional[] = { SITE_CLEANED, SITE_SYNCED, SITE_POLLED,
+						   SITE_END };
 
 	(void)fprintf(out,
 		      "struct site_%td : eptrace::site_defaults {\n"

@@ -14,6 +14,9 @@
 
 #define MAX_FILE_BYTES (1L << 30)
 
+static volatile sig_atomic_t stop_signal;
+static volatile sig_atomic_t running_child;
+
 struct ptx_path ptx_path__join(const char *folder, const char *name)
 {
 	struct ptx_path path;
@@ -94,6 +97,18 @@ static int redirect(posix_spawn_file_actions_t *actions, int descriptor, const c
 		    : 0;
 }
 
+void ptx_process__stop(int signal_number)
+{
+	stop_signal = signal_number;
+	if (running_child)
+		kill(running_child, SIGTERM);
+}
+
+int ptx_process__stop_signal(void)
+{
+	return stop_signal;
+}
+
 int ptx_process__run(char *const *argv, const char *output_path, const char *error_path)
 {
 	posix_spawn_file_actions_t actions;
@@ -111,10 +126,14 @@ int ptx_process__run(char *const *argv, const char *output_path, const char *err
 	posix_spawn_file_actions_destroy(&actions);
 	if (failure)
 		return -failure;
-	while (waitpid(child, &status, 0) < 0) {
-		if (errno != EINTR)
-			return -errno;
+	running_child = child;
+	if (stop_signal)
 		kill(child, SIGTERM);
-	}
+	do
+		failure = waitpid(child, &status, 0) < 0 ? errno : 0;
+	while (failure == EINTR);
+	running_child = 0;
+	if (failure)
+		return -failure;
 	return WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status);
 }

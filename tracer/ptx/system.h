@@ -29,9 +29,14 @@ void ptx_folder__remove(const char *path);
 
 /*
  * Runs a program to its end, with its output in these files or, for NULL, where ours goes. Returns
- * its exit status, 128 plus the signal that ended it, or a negative errno. A signal that we
- * catch meanwhile terminates it.
+ * its exit status, 128 plus the signal that ended it, or a negative errno.
  */
 int ptx_process__run(char *const *argv, const char *output_path, const char *error_path);
+
+/* A signal handler: terminates the program that is running, and any that is started later. */
+void ptx_process__stop(int signal_number);
+
+/* The signal that it was called for, or 0. */
+int ptx_process__stop_signal(void);
 
 #endif
