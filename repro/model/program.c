@@ -197,9 +197,8 @@ static bool same_state(const struct launches *one, const struct launches *other)
 }
 
 /* Returns the iterations after which the state that `warm_up` iterations left is back, or 0. */
-static int64_t find_period(const struct job *job, uint64_t warm_up)
+static int64_t find_period(const struct job *job, uint64_t warm_up, uint64_t longest)
 {
-	uint64_t longest = LONGEST_PERIOD_TASKS / tasks_per_iteration(job->calls) + 2;
 	struct launches mark;
 	struct launches runner;
 	uint64_t period = 0;
@@ -232,11 +231,11 @@ int program__build_loop(struct program *program, const struct job *job,
 	struct job loop = *job;
 
 	*program = (struct program){ 0 };
-	if (length > PROGRAM_MAX_TASKS)
+	if (!length || length > PROGRAM_MAX_TASKS)
 		return -E2BIG;
 	loop.iters = UINT64_MAX;
 
-	int64_t period = find_period(&loop, warm_up);
+	int64_t period = find_period(&loop, warm_up, LONGEST_PERIOD_TASKS / length + 2);
 
 	if (period < 0)
 		return (int)period;

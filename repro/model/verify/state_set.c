@@ -132,7 +132,7 @@ static int grow_buckets(struct state_set *set)
 	struct state **old = set->buckets;
 	size_t old_count = set->bucket_count;
 	size_t count = old ? 2 * old_count : FIRST_BUCKETS;
-	struct state **buckets = (struct state **)allocate(set, count * sizeof(*buckets));
+	struct state **buckets = (struct state **)allocate(set, count * sizeof(struct state *));
 
 	if (!buckets)
 		return -ENOMEM;
@@ -143,7 +143,7 @@ static int grow_buckets(struct state_set *set)
 			*find(set, old[i]->packed, old[i]->bytes, old[i]->hash) = old[i];
 	}
 	free((void *)old);
-	set->bytes -= old_count * sizeof(*old);
+	set->bytes -= old_count * sizeof(struct state *);
 	return 0;
 }
 
