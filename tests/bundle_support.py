@@ -5,6 +5,7 @@ import shutil
 import tarfile
 
 import pytest
+
 from support import REPRO, run
 
 

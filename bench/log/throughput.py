@@ -1,4 +1,4 @@
-"""Times `eptrace analyze` beside `grep -c timeout` on a large plain log, and takes its peak memory."""
+"""Times `eptrace analyze` beside `grep -c timeout` on large logs, and takes its peak memory."""
 
 import argparse
 import json
@@ -24,7 +24,7 @@ FILLERS = {
     ],
     "serving": [
         "\x1b[1;36m(Worker_DP{rank}_EP{rank} pid={n})\x1b[0;0m INFO 01-05 18:{a:02}:{b:02} "
-        "[loggers.py:127] Avg prompt throughput: {n}.0 tokens/s, Running: {a} reqs, Waiting: 0 reqs",
+        "[loggers.py:127] Avg throughput: {n}.0 tokens/s, Running: {a} reqs, Waiting: 0 reqs",
         "node{a}:{n}:{n} [0] NCCL INFO Channel {b}/0 : {rank}[0] -> {a}[1] via P2P/CUMEM",
         "[rank{rank}]: DeepEP dispatch took {n} us for {b} tokens, CUDA graph {a}, no error",
     ],

@@ -7,6 +7,7 @@ import sqlite3
 import tarfile
 
 import pytest
+
 from bundle_support import essence, members, simulate, zstd
 from support import SANITIZED, analyze, eptrace
 

@@ -9,6 +9,7 @@ import sys
 import zlib
 
 import pytest
+
 from bundle_support import essence, members, simulate, zstd
 from support import EPTRACE, analyze, eptrace, run
 

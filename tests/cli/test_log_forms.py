@@ -6,6 +6,7 @@ import json
 import re
 
 import pytest
+
 from bundle_support import zstd
 from log_support import ANSWERS, LOGS, answer, expected
 from support import analyze

@@ -2,13 +2,14 @@
 
 import bz2
 import gzip
-import lzma
 import json
+import lzma
 import random
 import subprocess
 import zlib
 
 import pytest
+
 from log_support import judge, ranks, receive, text_of
 from support import EPTRACE, analyze, eptrace
 

@@ -1,6 +1,7 @@
 """Each kind of line gives the right waiter, awaited rank or error."""
 
 import pytest
+
 from log_support import barrier, judge, ranks, receive, text_of, watchdog
 from support import analyze
 
@@ -47,7 +48,11 @@ WAITS = {
         ("DeepEP timeout check failed: rank = 2, thread = 3)", 2, None),
         ("DeepEP timeout check failed: 0 (rank = 2)", 2, None),
         ("DeepEP timeout for dispatch senders, rank 2, responsible_channel = 3", 2, None),
-        ("DeepEP timeout for combine receivers, rank 2, responsible_channel = 3, expect = 4", 2, None),
+        (
+            "DeepEP timeout for combine receivers, rank 2, responsible_channel = 3, expect = 4",
+            2,
+            None,
+        ),
         (f"DeepEP dispatch RDMA sender timeout, {AT}, dst RDMA lane: 1, head: 0, tail: 9", 21, 13),
         (COORDINATOR + "remaining: 6", 21, 5),
         (COORDINATOR + "remaining: 0", 21, None),
@@ -57,7 +62,11 @@ WAITS = {
             21,
             29,
         ),
-        (f"DeepEP dispatch forwarder timeout (NVL check), {AT}, dst NVL: 1, head: 0, tail: 9", 21, 17),
+        (
+            f"DeepEP dispatch forwarder timeout (NVL check), {AT}, dst NVL: 1, head: 0, tail: 9",
+            21,
+            17,
+        ),
         (RDMA_CHECK + "head: 4, tail: 4, expected: 2", 21, 29),
         (RDMA_CHECK + "head: 4, tail: 5, expected: 2", 21, None),
         (RDMA_CHECK + "head: 4, tail: 4, expected: 0", 21, None),
@@ -72,12 +81,18 @@ WAITS = {
             13,
         ),
         (
-            f"DeepEP combine forwarder (NVL check) timeout, {AT}, src NVL: 1, dst RDMA: 3, tail: 0, "
+            f"DeepEP combine forwarder (NVL check) timeout, {AT}, src NVL: 1, dst "
+            "RDMA: 3, tail: 0, "
             "waiting: 7, total: 9, sub: 0, large: 1, expected: 2",
             21,
             17,
         ),
-        (f"DeepEP combine RDMA receiver timeout, {AT}, src RDMA: 0, tail: 0, waiting: 7, expect: 1", 21, 5),
+        (
+            f"DeepEP combine RDMA receiver timeout, {AT}, src RDMA: 0, tail: 0, "
+            "waiting: 7, expect: 1",
+            21,
+            5,
+        ),
         ("Global rank: 21, num_recv_tokens: -1, num_rdma_recv_tokens: -1", 21, None),
         ("[rank21]: RuntimeError: DeepEP error: timeout (dispatch CPU)", 21, None),
         ("[rank2]: RuntimeError: DeepEP error: CPU recv timeout", 2, None),
@@ -89,7 +104,12 @@ WAITS = {
         (f"{SIZED}\n{GIN.format(0, 2)}", 41, 59),
         (GIN.format(6, 2), None, None),
         ("[1,41]<stdout>:" + GIN.format(6, 2), 41, 59),
-        ("DeepEP notify (GPU reduction) timeout, rank: 9/16, thread: 0, status: 1 | 2, expected: 4", 9, None),
+        (
+            "DeepEP notify (GPU reduction) timeout, rank: 9/16, thread: 0, status: "
+            "1 | 2, expected: 4",
+            9,
+            None,
+        ),
         ("DeepEP notify timeout, rank: 9, thread: 11, count: 0", 9, 11),
         ("ep_size=16 num_experts=64\nDeepEP notify timeout, rank: 9, thread: 29, count: 0", 9, 3),
         ("ep_size=16\nDeepEP notify timeout, rank: 9, thread: 29, count: 0", 9, None),
@@ -100,7 +120,8 @@ WAITS = {
             23,
         ),
         (
-            f"DeepEP hybrid notify (scale-up reduction) timeout,{SCALE}, thread: 0, status: 17 | 2, "
+            f"DeepEP hybrid notify (scale-up reduction) timeout,{SCALE}, thread: 0, "
+            "status: 17 | 2, "
             "expected: 18",
             41,
             None,
@@ -112,7 +133,12 @@ WAITS = {
         (SCALE_UP + "4 (wait=0)", 41, None),
         (SCALE_UP + "5 (wait=1)", 41, None),
         (SCALE_UP + "-1 (wait=1)", 41, None),
-        (f"DeepEP combine (scale-out wait all) timeout, {SCALE}, channel: 1, lane: 0, signal: 1, expected: 2", 41, 5),
+        (
+            f"DeepEP combine (scale-out wait all) timeout, {SCALE}, channel: 1, "
+            "lane: 0, signal: 1, expected: 2",
+            41,
+            5,
+        ),
         ("DeepEP PP send timeout, recv buffer is full", None, None),
         (CPU_WAIT + "-2 -10 0 -1 # 0 0", 3, 2),
         (CPU_WAIT + "0 0 0 0 # 0 0", 3, None),
@@ -120,15 +146,38 @@ WAITS = {
         (f"ep_size=72 nnodes=18\n{GIN.format(6, 2)}", None, None),
     ],
     "uccl-ep": [
-        (f"EP sender head-wait timeout: {UCCL} lane:1 cached_head:0 live_head:0 tail_idx:9 recv_cap:8", 21, 13),
-        (f"EP sender window spin timeout: {UCCL} lane:1 rdma_tail_idx:9 latest_tail:1 offset:8", 21, None),
-        (f"EP sender coordinator timeout: {UCCL} lane:1 issued_tail:1 remaining:4 sender_prepared:0", 21, None),
-        (f"EP forwarder RDMA timeout: {UCCL} dst_nvl:0 src_lane:3 head:1 tail:1 remaining:4 nvl_h:0 nvl_t:0", 21, 29),
+        (
+            f"EP sender head-wait timeout: {UCCL} lane:1 cached_head:0 live_head:0 "
+            "tail_idx:9 recv_cap:8",
+            21,
+            13,
+        ),
+        (
+            f"EP sender window spin timeout: {UCCL} lane:1 rdma_tail_idx:9 latest_tail:1 offset:8",
+            21,
+            None,
+        ),
+        (
+            f"EP sender coordinator timeout: {UCCL} lane:1 issued_tail:1 "
+            "remaining:4 sender_prepared:0",
+            21,
+            None,
+        ),
+        (
+            f"EP forwarder RDMA timeout: {UCCL} dst_nvl:0 src_lane:3 head:1 tail:1 "
+            "remaining:4 nvl_h:0 nvl_t:0",
+            21,
+            29,
+        ),
         (f"EP NVL full timeout: {UCCL} dst:1 h:0 t:8", 21, 17),
         ("EP epoch timeout: ch:1 rdma:2 src:1 token:4 slot:4 raw:0x10 expect:0x20", None, None),
         ("[wait_until_cmd_consumed nvl:5 cmd:3 label:1] waiting head=1 tail=0 slot=1", 5, None),
         ("[dispatch] stuck waiting, inflight=8 (cur_head=9 cur_tail=1)", None, None),
-        (NVL_RECEIVER + "src NVL: 1, head: 0, tail: 0, num_tokens_to_recv_original: 4, last_", 21, 17),
+        (
+            NVL_RECEIVER + "src NVL: 1, head: 0, tail: 0, num_tokens_to_recv_original: 4, last_",
+            21,
+            17,
+        ),
     ],
     "tensorrt-llm": [
         ("dispatch: ---Rank 12 timed out waiting for completion flag from rank 30", 12, 30),
@@ -136,7 +185,7 @@ WAITS = {
     ],
     "hybrid-ep": [("HYBRID-EP ALLGATHER TIMEOUT:SM 3 [4]:expecting 64 got 63", None, None)],
     None: [(watchdog(12), 12, None)],
-}  # fmt: skip
+}
 
 
 @pytest.mark.parametrize(
@@ -184,14 +233,28 @@ TWO_NODES = "world_size=16 nnodes=2"
 NODE_LABELS = {
     "srun, a task a node": [TWO_NODES, barrier(1, 3, "1: "), barrier(2, 3, "1: ")],
     "srun, a task a rank": [barrier(1, 3, " 9: "), barrier(2, 3, "10: ")],
-    "srun and torchrun": [TWO_NODES, barrier(1, 3, "1: [default1]:"), barrier(2, 3, "1: [default2]:")],
+    "srun and torchrun": [
+        TWO_NODES,
+        barrier(1, 3, "1: [default1]:"),
+        barrier(2, 3, "1: [default2]:"),
+    ],
     "mpirun": [barrier(1, 3, "[1,9]<stdout>:"), barrier(2, 3, "[job,10]<stdout>: ")],
     "mpich": [barrier(1, 3, "[9] "), barrier(2, 3, "[10] ")],
     "pdsh": [TWO_NODES, "n1: " + global_rank(9), barrier(1, 3, "n1: "), barrier(2, 3, "n1: ")],
     "vllm": [TWO_NODES, "(Worker_DP9_EP9 pid=9) INFO started", barrier(1, 3), barrier(2, 3)],
-    "traceback": [TWO_NODES, barrier(1, 3), barrier(2, 3), "[rank9]: CUDA error: unspecified launch failure"],
-    "role rank": [TWO_NODES, barrier(1, 3, "[rank1]:"), barrier(2, 3, "[rank2]:"), "[rank1]:" + global_rank(9)],
-}  # fmt: skip
+    "traceback": [
+        TWO_NODES,
+        barrier(1, 3),
+        barrier(2, 3),
+        "[rank9]: CUDA error: unspecified launch failure",
+    ],
+    "role rank": [
+        TWO_NODES,
+        barrier(1, 3, "[rank1]:"),
+        barrier(2, 3, "[rank2]:"),
+        "[rank1]:" + global_rank(9),
+    ],
+}
 
 
 @pytest.mark.parametrize("launcher", NODE_LABELS)

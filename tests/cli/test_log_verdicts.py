@@ -3,6 +3,7 @@
 import sqlite3
 
 import pytest
+
 from log_support import (
     BAD_ADDRESS,
     LOGS,

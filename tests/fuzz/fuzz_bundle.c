@@ -12,6 +12,19 @@
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 
+/* Making one takes far longer than reading a bundle. */
+static struct analysis *shared_analysis(void)
+{
+	static struct analysis *analysis;
+	static unsigned uses;
+
+	if (uses++ % 64 == 0) {
+		analysis__free(analysis);
+		analysis = analysis__new();
+	}
+	return analysis;
+}
+
 static void read_bundle(struct analysis *analysis, const void *bytes, size_t size)
 {
 	if (bundle__recognize(bytes, size, -1) && bundle__read(analysis, "fuzz", bytes, size, -1))
@@ -35,7 +48,7 @@ static void redact(const void *bytes, size_t size)
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
 	size_t room = ZSTD_compressBound(size);
-	struct analysis *analysis = analysis__new();
+	struct analysis *analysis = shared_analysis();
 	uint8_t *scratch = malloc(room);
 
 	if (!analysis || !scratch)
@@ -45,6 +58,5 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	if (size > TAR_BLOCK_BYTES)
 		redact(data + TAR_BLOCK_BYTES, size - TAR_BLOCK_BYTES);
 	free(scratch);
-	analysis__free(analysis);
 	return 0;
 }

@@ -118,7 +118,7 @@ int gatherer__read(struct gatherer *gatherer, uint32_t file, struct stream *stre
 	const struct line_taker taker = { unwrapper__take, gatherer->unwrapper };
 
 	gatherer->file = file;
-	gatherer->mender.lines_left = 0;
+	gatherer->mender = (struct mender){ 0 };
 	matcher__start_file(gatherer->matcher);
 
 	int error = lines__scan(stream, gatherer->cues, max_bytes, &taker, totals);
