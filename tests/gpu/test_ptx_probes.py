@@ -152,12 +152,13 @@ def test_a_timeout_is_recorded_before_its_trap(job, path, tmp_path):
     assert not ring.of(1, Kind.MASK)
 
 
-def test_a_mask_follows_the_timeout_of_each_lane(job, tmp_path):
+def test_a_mask_follows_each_timeout_and_freezes_the_ring_until_it_is_saved(job, tmp_path):
     [[ring, _]] = play(job, "mask,first-lanes", tmp_path)
     slots = [ring.memory + 4 * lane for lane in (2, 3)]
     assert ring.signals(1, Kind.TIMEOUT) == [(slot, 0, 1, HAS_PEER) for slot in slots]
     assert ring.signals(1, Kind.MASK) == [(slot, 1, 1, HAS_PEER) for slot in slots]
     assert (len(ring.of(1, Kind.DISP_END)), ring.open_waits) == (1, 0)
+    assert {record.call for record in ring.records} == {1, 3, 4}
 
 
 def test_a_barrier_shows_who_arrived_and_who_passed(job, tmp_path):

@@ -171,6 +171,17 @@ static void time_out(bool masking)
 	CHECK(cudaDeviceSynchronize() != (masking ? cudaSuccess : cudaErrorLaunchFailure));
 }
 
+static void go_on_once_saved()
+{
+	const volatile eptrace_progress *progress = bindings[0].probe.progress;
+
+	while (progress->kept_saved < progress->kept_count)
+		usleep(1000);
+	common.phases = toy::SEND;
+	for (uint32_t call = 2; call <= 4; call++)
+		launch(0, call);
+}
+
 static void meet_late()
 {
 	toy::meet<<<1, 64, 0, streams[0]>>>(&memories[0], &memories->barrier, toy::RANKS);
@@ -198,6 +209,8 @@ int main(int argc, char **argv)
 		meet_late();
 	else
 		time_out(has("mask"));
+	if (has("mask"))
+		go_on_once_saved();
 	if (!has("trap"))
 		CHECK(cudaDeviceSynchronize());
 	print_rings();

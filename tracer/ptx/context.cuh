@@ -320,13 +320,15 @@ template <class Site> OUT_OF_LINE void record_long_wait(recorder<Site> here)
 
 	eptrace_probe probe = here.probe();
 	bool first = !(here.status() & WAITED);
+	eptrace_signal seen = here.seen_signal(here.block().word[here.warp], false);
 
 	/* A barrier's word tells how many ranks are still missing, so it is kept up to date. */
-	if (first || !Site::has_peer)
+	if (first)
 		eptrace_probe__waiting(&probe, here.block().frame, here.lane(), eptrace_now(),
-				       here.seen_signal(here.block().word[here.warp]));
-	if (!first && !Site::has_peer)
-		eptrace_add32(&probe.progress->open_waits, UINT32_MAX);
+				       seen);
+	else if (!Site::has_peer)
+		eptrace_probe__still_waiting(&probe, here.block().frame, here.lane(), eptrace_now(),
+					     seen);
 	here.status() |= WAITED;
 	if (!Site::has_end_site) {
 		if (first)
