@@ -102,6 +102,7 @@ CREATE TABLE calls (
     handle        INTEGER,
     state         TEXT,    -- called, enqueued, started, sent (awaits its receive launch) or ended
     split         INTEGER, -- 1: it sends and receives in two launches
+    while_pending INTEGER, -- 1: made between another call's send and its completion
     graph         INTEGER, -- the capture that it was replayed from
     preceded_by   TEXT,    -- barrier or reset, if one came since the call before
     tokens        INTEGER,

@@ -39,6 +39,7 @@ struct host_call {
 	size_t event;  /* the index of its LAUNCH, or else of `made` */
 	int64_t wrong; /* output elements; -1: not checked */
 	uint8_t preceded_by;
+	bool while_pending; /* the call before had been sent, and not yet completed */
 	bool inferred;
 	bool completed; /* its receiving launch was enqueued */
 	bool pending;	/* one of its launches was enqueued and is not known to have ended */

@@ -84,6 +84,8 @@ static int add_call(struct history *history, size_t index, enum pause pause)
 	       history->calls.items[history->calls.count - 1].call >= event->call)
 		history->calls.count--;
 
+	const struct host_call *last = recent_call(history, event->call - 1);
+	bool while_pending = last && last->launch && !last->completed;
 	struct host_call *call = ARRAY_PUSH(history->calls);
 
 	if (!call)
@@ -92,7 +94,8 @@ static int add_call(struct history *history, size_t index, enum pause pause)
 				    .made = event,
 				    .event = index,
 				    .wrong = -1,
-				    .preceded_by = pause };
+				    .preceded_by = pause,
+				    .while_pending = while_pending };
 	return 0;
 }
 

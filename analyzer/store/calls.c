@@ -153,7 +153,7 @@ static void put_frame(struct row *row, const struct call *call)
 }
 
 #define CALL_COLUMNS \
-	"verdict, call, rank, op, state, split, signals, buffer, bank, bank_address, inferred"
+	"verdict, call, rank, op, state, split, while_pending, signals, buffer, bank, bank_address, inferred"
 
 static void store_call(struct row *row, int64_t verdict, const struct call *call)
 {
@@ -168,6 +168,7 @@ static void store_call(struct row *row, int64_t verdict, const struct call *call
 	row__word(row, names__op(shape ? shape->op : call->frame->op));
 	row__word(row, state_of(call));
 	row__int(row, shape ? shape->phases == EPTRACE_SEND : start && start->aux == EPTRACE_SEND);
+	row__int(row, call->host && call->host->while_pending);
 	row__word(row, signals_of(&bank, launch));
 	row__int_if(row, bank.region, bank.region ? bank.region->buffer : 0);
 	row__int_if(row, bank.index >= 0, bank.index);

@@ -11,6 +11,9 @@ WITH RECURSIVE everyone (rank) AS (
     SELECT 0
     UNION ALL
     SELECT rank + 1 FROM everyone, verdicts v WHERE v.id = :verdict AND rank + 1 < v.rank_count),
+hung AS (
+    SELECT rank FROM members
+    WHERE first_reason = 'hang' AND open_call AND calls_made = first_calls_made),
 absent AS (
     SELECT rank FROM everyone WHERE rank NOT IN (SELECT rank FROM members))
 SELECT incident, rank_count, backend, last_call,
@@ -19,7 +22,8 @@ SELECT incident, rank_count, backend, last_call,
     NOT EXISTS (SELECT 1 FROM absent) AS complete,
     (SELECT min(judged_from) FROM members) AS judged_from,
     (SELECT min(wrong_call) FROM members) AS wrong_call,
-    EXISTS (SELECT 1 FROM job_waits WHERE stuck)
+    EXISTS (SELECT 1 FROM hung) AS still_hung,
+    EXISTS (SELECT 1 FROM job_waits WHERE stuck) OR EXISTS (SELECT 1 FROM hung)
         OR EXISTS (SELECT 1 FROM members WHERE error) AS stopped,
     EXISTS (SELECT 1 FROM members WHERE wrong_call OR error OR waited_in)
         OR EXISTS (SELECT 1 FROM job_anomalies) AS harmed

@@ -18,7 +18,9 @@ WITH neighbours AS (
             AS on_last_staging
     FROM job_calls b JOIN job_calls a ON (a.call, a.rank) = (b.call - 1, b.rank)
     WHERE b.call >= (SELECT judged_from FROM job) AND coalesce(a.buffer = b.buffer, TRUE)
-        AND b.preceded_by IS NOT 'reset' AND b.signals IS NOT 'barrier')
+        AND b.preceded_by IS NOT 'reset' AND b.signals IS NOT 'barrier'
+        -- A device that chooses the bank moves on only when the pending call has ended.
+        AND NOT (b.while_pending AND b.cleans_address IS NULL))
 SELECT rank, call, op, handle, graph, topk, bank, generation, host_event, any_inferred,
     last_op, last_handle, last_graph, last_topk, last_launch,
     max(coalesce(on_last_receive, 0), coalesce(on_last_staging, 0)) AS shared_bytes,

@@ -7,7 +7,7 @@ first AS (SELECT * FROM frozen ORDER BY call, rank LIMIT 1),
 witnesses AS (SELECT count(DISTINCT rank) AS count FROM frozen WHERE NOT any_inferred)
 INSERT INTO findings (verdict, kind, ranks, call, confidence, observed, summary, events)
 SELECT :verdict, 'graph-replay', job.everyone, call,
-    iif(witnesses.count >= min(2, job.rank_count), 'proven', 'likely'), FALSE,
+    iif(witnesses.count > 1 OR witnesses.count AND job.complete, 'proven', 'likely'), FALSE,
     printf('graph %d replays the bank%s that it was captured with. ',
         coalesce(graph, last_graph), iif(generation, ' and the generation', ''))
     || printf('Call %d (%s, handle %d) reused %s straight after call %d (%s), on %s.',

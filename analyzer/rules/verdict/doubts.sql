@@ -16,6 +16,15 @@ SELECT printf('%s held up call %d, being stuck in call %d of another group.',
 FROM detained GROUP BY NULL;
 
 INSERT INTO doubts
+SELECT printf('call %d was made while call %d was still pending, and the job then failed. ',
+        call, call - 1) || 'Many libraries allow a group only one pending call.',
+    printf('A run that completes call %d before it makes the next.', call - 1)
+FROM job CROSS JOIN job_calls
+WHERE (job.incident OR job.harmed) AND while_pending
+    AND call >= (SELECT min(calls_ended) FROM members) - 1
+ORDER BY call LIMIT 1;
+
+INSERT INTO doubts
 SELECT printf('%s waited, from call %d on, and the dumps do not show why.',
         rank_text(rank_set(rank)), min(waited_in)),
     CASE WHEN NOT min(probed)
@@ -55,15 +64,11 @@ INSERT INTO doubts
 SELECT summary, 'Whole snapshots of all ranks, taken at the first fault by `eptrace run`.'
 FROM job_findings WHERE confidence = 'possible';
 
-WITH still_hung AS (
-    SELECT 1 FROM members
-    WHERE first_reason = 'hang' AND open_call AND calls_made = first_calls_made)
 INSERT INTO doubts
 SELECT printf('%s never finished call %d, and %s not waiting for a peer.',
         rank_text(rank_set(rank)), min(open_call), plural(count(*), 'was', 'were')),
-    'Where the kernel is stuck, from cuda-gdb. Two sends pending on one group can spin for ever.'
-FROM members WHERE open_call >= calls_ended AND NOT closed AND EXISTS (SELECT 1 FROM still_hung)
-GROUP BY NULL;
+    'Where the kernel is stuck, from cuda-gdb. '
+FROM members, job WHERE job.still_hung AND open_call >= calls_ended AND NOT closed GROUP BY NULL;
 
 INSERT INTO doubts
 SELECT printf('%s died, and no rank is seen to have waited for %s.', rank_text(rank_set(rank)),

@@ -6,7 +6,7 @@
 #include <stdio.h>
 #include <string.h>
 
-enum { RANKS = 3, CAPACITY = 256 * 1024, HEADER_SPAN = 24, SPAN = 1024 };
+enum { RANKS = 3, CAPACITY = 256 * 1024, HEADER_SPAN = 24, SPAN = 2048 };
 
 struct file {
 	size_t size;

@@ -154,6 +154,19 @@ static void an_odd_graph_freezes_the_bank(void **state)
 	assert_string_equal(scene__verdicts(scene), "graph-replay [0,1,2] 2 proven unobserved");
 }
 
+static void replays_that_cannot_be_seen_are_not_clean(void **state)
+{
+	struct scene *scene = scene__open(
+		state, (struct scene_opts){
+			       .ranks = 1, .host_only = true, .launch_flags = EPTRACE_INFERRED });
+
+	scene__calls(scene, 2);
+	scene->capture = 7;
+	scene__enqueue(scene, 0, 'd', 1, 0);
+	scene__save(scene, ALL_RANKS, AT_EXIT);
+	assert_string_equal(scene__verdicts(scene), "inconclusive");
+}
+
 static void no_call_is_not_clean(void **state)
 {
 	struct scene *scene = scene__open(state, host_only);
@@ -175,6 +188,7 @@ int main(void)
 		SCENE_TEST(an_illegal_access_is_likely_in_the_open_call),
 		SCENE_TEST(a_killed_rank_is_named_though_its_launch_was_enqueued),
 		SCENE_TEST(an_odd_graph_freezes_the_bank),
+		SCENE_TEST(replays_that_cannot_be_seen_are_not_clean),
 		SCENE_TEST(no_call_is_not_clean),
 	};
 

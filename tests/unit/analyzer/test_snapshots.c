@@ -115,6 +115,21 @@ static void groups_are_judged_apart(void **state)
 	assert_string_equal(scene__query(scene, "SELECT id FROM worst_first"), "2; 1");
 }
 
+static void a_rank_stuck_in_another_group_is_not_late(void **state)
+{
+	struct scene *scene = scene__open(state, (struct scene_opts){ .group_id = 1 });
+
+	scene__time_out_on(scene, 1);
+	scene__save(scene, ALL_RANKS, INCIDENT(1, TIMEOUT));
+	scene__open(state, (struct scene_opts){ .group_id = 2 });
+	scene__begin(scene, RANK(1), 'd', 1, 0);
+	scene__receive(scene, RANK(1), RANK(1));
+	scene__pass(scene, 10 * SECOND_NS);
+	scene__save(scene, ALL_RANKS, INCIDENT(1, PEER));
+	assert_string_equal(scene__verdicts(scene),
+			    "rank-desync [1] 1 likely; rank-desync [1] 1 likely");
+}
+
 static void replicas_with_one_id_are_never_merged(void **state)
 {
 	const struct scene_opts replica = { .ranks = 2, .weak_group_id = true };
@@ -142,6 +157,7 @@ int main(void)
 		SCENE_TEST(each_incident_gets_its_own_cause),
 		SCENE_TEST(an_old_snapshot_does_not_make_a_rank_late),
 		SCENE_TEST(groups_are_judged_apart),
+		SCENE_TEST(a_rank_stuck_in_another_group_is_not_late),
 		SCENE_TEST(replicas_with_one_id_are_never_merged),
 	};
 
