@@ -49,7 +49,30 @@ void analysis__free(struct analysis *analysis)
 	free(analysis);
 }
 
-sqlite3 *analysis__db(const struct analysis *analysis)
+static int store_other_calls(struct analysis *analysis)
+{
+	struct incidents *incidents = &analysis->incidents;
+	int error = 0;
+
+	if (analysis->completed == incidents->all.count)
+		return 0;
+	if (sql__run(analysis->db, "database", "SAVEPOINT calls"))
+		return -EIO;
+	while (!error && analysis->completed < incidents->all.count)
+		error = store__calls(analysis->db, &incidents->all.items[analysis->completed++],
+				     OTHER_CALLS);
+	progress__clear();
+	return sql__run(analysis->db, "database", "RELEASE calls") ? -EIO : error;
+}
+
+sqlite3 *analysis__db(struct analysis *analysis)
+{
+	if (store_other_calls(analysis))
+		text__complain("the table calls lacks some routine calls");
+	return analysis->db;
+}
+
+sqlite3 *analysis__verdicts(const struct analysis *analysis)
 {
 	return analysis->db;
 }
@@ -125,7 +148,7 @@ static int store_incident(sqlite3 *db, struct incident *incident, int64_t *next_
 
 	error = error ? error : store__verdict(db, incident);
 	error = error ? error : match__incident(incident, db);
-	error = error ? error : store__calls(db, incident);
+	error = error ? error : store__calls(db, incident, CALLS_TO_JUDGE);
 	return error ? error : store__ranks(db, incident);
 }
 
@@ -259,5 +282,7 @@ struct analysis *analysis__open(char *const *paths, int count)
 
 int analysis__save(struct analysis *analysis, const char *path)
 {
+	if (store_other_calls(analysis))
+		return -EIO;
 	return database__save(analysis->db, analysis->reopened ? NULL : &analysis->events, path);
 }

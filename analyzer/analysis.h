@@ -17,7 +17,10 @@ struct analysis *analysis__open(char *const *paths, int count);
 void analysis__free(struct analysis *analysis);
 
 /* Lives as long as the analysis. Has the SQL functions of common/sql_functions.h. */
-sqlite3 *analysis__db(const struct analysis *analysis);
+sqlite3 *analysis__db(struct analysis *analysis);
+
+/* The same database, but sooner: its table calls may still lack those that only repeat others. */
+sqlite3 *analysis__verdicts(const struct analysis *analysis);
 
 /* Writes a database that any SQLite program can read. Returns 0, or prints why not. */
 int analysis__save(struct analysis *analysis, const char *path);

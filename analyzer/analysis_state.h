@@ -12,6 +12,7 @@ struct analysis {
 	struct shelf shelf;
 	ARRAY_OF(struct dump) dumps;
 	struct incidents incidents;
+	size_t completed; /* incidents that have all of their calls stored */
 	struct events_source events;
 	struct log_reader *logs; /* NULL until the first log */
 	void *files_seen;	 /* a tsearch() tree */

@@ -1,9 +1,11 @@
 /* The table calls: what the host and the device each say about a call, in one row. */
 #include "analyzer/common/progress.h"
 #include "analyzer/store/names.h"
+#include "analyzer/store/notable.h"
 #include "analyzer/store/row.h"
 #include "analyzer/store/store.h"
 
+#include <errno.h>
 #include <sys/param.h>
 
 struct call {
@@ -192,27 +194,44 @@ static uint64_t next_call(const struct history *history, uint64_t done)
 		   host < history->calls.count ? history->calls.items[host].call : UINT64_MAX);
 }
 
-/* In the order of the table's key, which makes each insertion an append. */
-int store__calls(sqlite3 *db, const struct incident *incident)
+/* Returns the next call that any rank has. The first rank keeps all, to show their sequence. */
+static uint64_t store_ranks_of_call(struct row *row, const struct incident *incident,
+				    uint64_t number, bool notable, enum call_set set)
 {
+	uint64_t next = UINT64_MAX;
+
+	for (size_t i = 0; i < incident->ranks.count; i++) {
+		const struct history *history = &incident->ranks.items[i];
+		struct call call = { history, number, history__call(history, number),
+				     history__frame(history, number) };
+		bool judged = notable || call.frame || !i;
+
+		if ((call.host || call.frame) && judged == (set == CALLS_TO_JUDGE))
+			store_call(row, incident->verdict, &call);
+		if (next != number + 1) {
+			uint64_t following = next_call(history, number);
+
+			next = MIN(next, following);
+		}
+	}
+	return next;
+}
+
+/* In the order of the table's key, which makes most insertions appends. */
+int store__calls(sqlite3 *db, const struct incident *incident, enum call_set set)
+{
+	struct notable notable = { 0 };
+	int error = notable__find(&notable, incident);
 	uint64_t stored = 0;
 	struct row row;
 
 	row__open(&row, db, "calls",
 		  CALL_COLUMNS ", " FRAME_COLUMNS ", " SHAPE_COLUMNS ", " LAUNCH_COLUMNS);
-	for (uint64_t number = 0, next; number != UINT64_MAX && !row.error; number = next) {
-		next = UINT64_MAX;
-		for (size_t i = 0; i < incident->ranks.count; i++) {
-			const struct history *history = &incident->ranks.items[i];
-			struct call call = { history, number, history__call(history, number),
-					     history__frame(history, number) };
-			uint64_t following = next_call(history, number);
-
-			if (call.host || call.frame)
-				store_call(&row, incident->verdict, &call);
-			next = MIN(next, following);
-		}
+	for (uint64_t number = 0; number != UINT64_MAX && !row.error && !error;) {
+		number = store_ranks_of_call(&row, incident, number,
+					     notable__is_near(&notable, number), set);
 		progress__show("Storing calls", ++stored, 0);
 	}
-	return row__close(&row);
+	notable__release(&notable);
+	return row__close(&row) ? -EIO : error;
 }

@@ -12,7 +12,12 @@ int store__verdict(sqlite3 *db, struct incident *incident);
 /* After matching: ranks, dumps, facts and refusals. */
 int store__ranks(sqlite3 *db, const struct incident *incident);
 
+enum call_set {
+	CALLS_TO_JUDGE, /* those with device records, and those that notable.h finds */
+	OTHER_CALLS,
+};
+
 /* After matching. */
-int store__calls(sqlite3 *db, const struct incident *incident);
+int store__calls(sqlite3 *db, const struct incident *incident, enum call_set set);
 
 #endif

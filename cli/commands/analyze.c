@@ -39,13 +39,14 @@ static int check_outputs(const char *const *outputs, char *const *inputs, int in
 /* The verdict comes first, and one file that cannot be written does not cost the others. */
 static int report(struct analysis *analysis, bool json, const char *const *outputs)
 {
-	sqlite3 *db = analysis__db(analysis);
+	sqlite3 *db = analysis__verdicts(analysis);
 	bool failed = json ? verdict__print_json(db, stdout) : verdict__print_text(db, stdout);
 
 	fflush(stdout);
 	failed |= outputs[OUTPUT_DB] && analysis__save(analysis, outputs[OUTPUT_DB]);
-	failed |= outputs[OUTPUT_HTML] && html__write(db, outputs[OUTPUT_HTML]);
-	failed |= outputs[OUTPUT_PERFETTO] && perfetto__write(db, outputs[OUTPUT_PERFETTO]);
+	failed |= outputs[OUTPUT_HTML] && html__write(analysis__db(analysis), outputs[OUTPUT_HTML]);
+	failed |= outputs[OUTPUT_PERFETTO] &&
+		  perfetto__write(analysis__db(analysis), outputs[OUTPUT_PERFETTO]);
 	return failed ? EXIT_USAGE : (int)verdict__status(db);
 }
 

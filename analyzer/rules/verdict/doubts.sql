@@ -105,9 +105,8 @@ FROM members WHERE NOT intact OR outdated GROUP BY NULL;
 -- Which bank would each call take, if each handle kept a parity of its own?
 WITH one_unprobed_rank AS (
     SELECT rank FROM members
-    WHERE NOT probed
-        AND NOT EXISTS (SELECT 1 FROM job_facts WHERE (key, value) = ('config.algorithm', 'ht'))
-    LIMIT 1),
+    WHERE rank = (SELECT min(rank) FROM members) AND NOT probed
+        AND NOT EXISTS (SELECT 1 FROM job_facts WHERE (key, value) = ('config.algorithm', 'ht'))),
 parities AS (
     SELECT call, handle, row_number() OVER (PARTITION BY handle ORDER BY call) % 2 AS parity
     FROM one_unprobed_rank CROSS JOIN job_calls USING (rank)

@@ -167,6 +167,57 @@ static void replays_that_cannot_be_seen_are_not_clean(void **state)
 	assert_string_equal(scene__verdicts(scene), "inconclusive");
 }
 
+static struct scene *in_a_long_run(void **state)
+{
+	struct scene *scene =
+		scene__open(state, (struct scene_opts){ .host_only = true, .frames = 1024 });
+
+	scene__calls(scene, 600);
+	return scene;
+}
+
+static const char *verdict_after_many_more(struct scene *scene)
+{
+	scene__calls(scene, 600);
+	scene__save(scene, ALL_RANKS, AT_EXIT);
+	return scene__verdicts(scene);
+}
+
+static void one_hazard_among_routine_calls_is_found(void **state)
+{
+	struct scene *scene = in_a_long_run(state);
+
+	scene__call(scene, 'd', 2, 1);
+	scene__call(scene, 'c', 2, 0);
+	scene__call(scene, 'c', 1, 1);
+	assert_string_equal(verdict_after_many_more(scene),
+			    "handle-aliasing [0,1,2] 601 proven unobserved");
+	assert_string_equal(scene__query(scene, "SELECT count(*) FROM calls"), "3609");
+}
+
+static void so_is_one_skipped_call(void **state)
+{
+	struct scene *scene = in_a_long_run(state);
+
+	scene__call(scene, 'd', 1, 0);
+	scene__begin(scene, ~RANK(2), 'c', 1, 1);
+	scene__receive(scene, ~RANK(2), ALL_RANKS);
+	assert_string_equal(verdict_after_many_more(scene),
+			    "rank-desync [2] 602 proven unobserved");
+}
+
+static void and_one_batch_that_is_too_large(void **state)
+{
+	struct scene *scene = in_a_long_run(state);
+
+	eptrace_ring__set_fact(scene->actors[1].ring, "limit.tokens", "128");
+	scene->actors[1].call.tokens = 129;
+	scene__calls(scene, 2);
+	scene->actors[1].call.tokens = 128;
+	assert_string_equal(verdict_after_many_more(scene),
+			    "capacity-overflow [1] 601 proven unobserved");
+}
+
 static void no_call_is_not_clean(void **state)
 {
 	struct scene *scene = scene__open(state, host_only);
@@ -189,6 +240,9 @@ int main(void)
 		SCENE_TEST(a_killed_rank_is_named_though_its_launch_was_enqueued),
 		SCENE_TEST(an_odd_graph_freezes_the_bank),
 		SCENE_TEST(replays_that_cannot_be_seen_are_not_clean),
+		SCENE_TEST(one_hazard_among_routine_calls_is_found),
+		SCENE_TEST(so_is_one_skipped_call),
+		SCENE_TEST(and_one_batch_that_is_too_large),
 		SCENE_TEST(no_call_is_not_clean),
 	};
 
