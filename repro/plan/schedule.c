@@ -129,11 +129,12 @@ static bool second_call_accepts_first(const struct job *job)
 static void force_wiped_signal(const struct plan *plan, struct epref_faults *faults)
 {
 	uint32_t last = plan->ranks - 1;
+	/* Where the gates do not suffice for the ranks between, they are all as slow as rank 0. */
+	uint32_t slow = 2 * plan->ranks <= EPREF_MAX_GATES ? 0 : EPREF_OTHER_RANKS;
 
-	add_gate(faults, before(0, 2), signalled(last, 3));
+	add_gate(faults, before(slow, 2), signalled(last, 3));
 	add_gate(faults, before(last, 5), before(0, 4));
-	/* Ranks that get no gates end up like one of the three. */
-	for (uint32_t rank = 1; rank < last && faults->gate_count + 2 <= EPREF_MAX_GATES; rank++) {
+	for (uint32_t rank = 1; rank < last && slow == 0; rank++) {
 		add_gate(faults, before(rank, 3), signalled(0, 2));
 		add_gate(faults, before(last, 3), signalled(rank, 2));
 	}

@@ -16,6 +16,7 @@ FAULTS_IN_OTHER_MODES = [
     cases.SKIP_CLEAN.on("proxy", "--transport proxy"),
     cases.STALL.on("masked", "--masking"),
     cases.WEDGE.on("expert-major", "--layout expert-major"),
+    cases.WEDGE.on("9-ranks", "--ranks 9", ranks=tuple(range(9)), waiters=tuple(range(9))),
     cases.WEDGE.on("2-ranks", "--ranks 2", ranks=(0, 1), waiters=(0, 1)),
 ]
 HEALTHY = [
