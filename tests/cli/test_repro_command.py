@@ -147,6 +147,13 @@ def test_mpirun_that_cannot_start_is_no_fault_of_the_ranks(tmp_path):
 
 
 @pytest.mark.mpi
+@pytest.mark.unsanitized
+def test_cuda_without_a_gpu_is_refused(tmp_path):
+    result = repro(tmp_path, "--backend cuda --ranks 2", env={"CUDA_VISIBLE_DEVICES": ""}, expect=2)
+    assert "rank 0: " in result.stderr and "FAILED" not in result.stdout
+
+
+@pytest.mark.mpi
 def test_ranks_must_agree_with_the_launcher(tmp_path):
     result = repro(tmp_path, "--backend cpu --ranks 3", *MPIRUN, "-n", "2", expect=2)
     assert "the launcher started 2" in result.stderr
