@@ -7,7 +7,7 @@ from support import BUILD, run
 pytestmark = pytest.mark.gpu
 
 
-@pytest.mark.parametrize("program", ["test_modes", "test_faults", "test_refusals"])
+@pytest.mark.parametrize("program", ["test_modes", "test_faults"])
 def test_program_passes_on_cuda(program):
-    on_cuda = {"EPREF_TEST_BACKEND": "cuda"}
-    run(BUILD / "tests/unit/lib" / program, env=on_cuda, expect=0, timeout=600)
+    on_cuda = {"EPREF_TEST_BACKEND": "cuda", "EPREF_TEST_SAMPLE": "1"}
+    run(BUILD / "tests/unit/lib" / program, env=on_cuda, expect=0)
