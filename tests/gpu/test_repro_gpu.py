@@ -19,10 +19,13 @@ JITTER = "--ranks 2 --calls 'dA dB' --iters 50 --jitter 1"
 
 @functools.cache
 def has_nccl():
+    """Older ones refuse ranks that share a GPU."""
+    version = ctypes.c_int()
     try:
-        return bool(ctypes.CDLL(os.environ.get("EPREF_NCCL_LIBRARY", "libnccl.so.2")))
+        nccl = ctypes.CDLL(os.environ.get("EPREF_NCCL_LIBRARY", "libnccl.so.2"))
     except OSError:
         return False
+    return nccl.ncclGetVersion(ctypes.byref(version)) == 0 and version.value >= 23007
 
 
 def with_each_ring(*chosen):
@@ -43,7 +46,13 @@ SILENT_FAULTS = [
 ]
 # Two ranks, since each trap stops the whole GPU for a while; the CPU tests have four.
 TIMEOUTS = [
-    Case("tagged-jitter", f"--protocol tagged {JITTER}", "handle-aliasing", cuda_error=cases.TRAP),
+    Case(
+        "tagged-jitter",
+        f"--protocol tagged {JITTER}",
+        "handle-aliasing",
+        effects=("overwritten-signal",),
+        cuda_error=cases.TRAP,
+    ),
     cases.TAGGED_HANG.on("2", "--ranks 2", ranks=(0, 1)),
     cases.STALL.on("2", "--ranks 2", waiters=(0,)),
     cases.SKIP_CALL.on("2", "--ranks 2", ranks=None),
@@ -100,7 +109,7 @@ def test_healthy_run_is_right_and_clean(runs, case):
 @pytest.mark.parametrize("case", cases.healthy_modes(["nccl"]), ids=by_name)
 def test_nccl_transport_is_right(runs, case):
     if not has_nccl():
-        pytest.skip("no libnccl.so.2: set EPREF_NCCL_LIBRARY")
+        pytest.skip("no NCCL 2.30.7 or later: set EPREF_NCCL_LIBRARY")
     runs.check(case)
 
 
