@@ -1,10 +1,13 @@
 """Verdicts on the dumps of the shim: from a mock library, and recorded from the real one."""
 
+import shutil
+
 import pytest
 
 from dump_file import Trigger
 from mock_job import MockJob
-from support import analyze
+from repro_cases import query
+from support import RECORDED, analyze
 from toy_job import node_fixture  # noqa: F401
 
 ALIASING = "handle-aliasing"
@@ -25,6 +28,8 @@ def cause_of(verdict):
         ("handle_parity", "all", "+A [ dA cA ] replay replay", "clean"),
         ("group_epoch", "api,launch", "dA dB cA cB [ dA ] replay replay", "clean"),
         ("group_epoch", "api", "dA dB cA cB", "clean"),
+        ("handle_parity", "api", "dA cA [ dA ] replay replay", "inconclusive"),
+        ("unknown", "all", "dA dB cA cB", "inconclusive"),
         ("group_epoch", "api", "+A +C dC dA cC cA", ("buffer-overlap", 3, "likely")),
         ("group_epoch", "api", "+A +C dC cC dA cA", "clean"),
     ],
@@ -44,11 +49,6 @@ def test_a_regrown_buffer_starts_afresh(node):
     assert cause_of(analyze(node.out)) == "clean"
 
 
-def test_no_fault_is_guessed_of_an_unknown_build(node):
-    MockJob(node, "unknown", ranks=2).run("dA dB cA cB")
-    assert analyze(node.out)["findings"] == []
-
-
 def test_replicas_get_a_verdict_each(node):
     MockJob(node, ranks=2, replicas=2).run("dA cA")
     assert [each["job"]["ranks"] for each in analyze(node.out)["verdicts"]] == [2, 2]
@@ -61,3 +61,27 @@ def test_hang_without_probes(node):
         node.await_dump(rank=rank, launches_enqueued=3)
     verdict = analyze(node.out)
     assert cause_of(verdict) == (ALIASING, 2, "proven") and verdict["waiters"] == [0, 1]
+
+
+@pytest.mark.parametrize(
+    ("folder", "expected", "cuda_error"),
+    [
+        ("nccl-ep-aliasing", (ALIASING, 2, "proven"), None),
+        ("nccl-ep-wedge", (ALIASING, 2, "proven"), 719),
+        ("nccl-ep-clean", "clean", None),
+        ("nccl-ep-probed", "clean", None),
+    ],
+)
+def test_recorded(folder, expected, cuda_error):
+    verdict = analyze(RECORDED / folder)
+    assert (cause_of(verdict), verdict["cuda_error"]) == (expected, cuda_error)
+    assert {"ranks": 4, "backend": "cuda", "library": "nccl-ep"}.items() <= verdict["job"].items()
+    assert expected == "clean" or verdict["root_cause"]["observed"]
+
+
+def test_recorded_probes_saw_every_pair_of_ranks_signal(tmp_path):
+    dumps = shutil.copytree(RECORDED / "nccl-ep-probed", tmp_path / "probed")
+    pairs = query(dumps, "SELECT DISTINCT rank, peer FROM matches WHERE outcome = 'ok'")
+    assert sorted(pairs) == [(rank, peer) for rank in range(4) for peer in range(4)]
+    kinds = {kind for (kind,) in query(dumps, "SELECT kind FROM events")}
+    assert kinds >= {"DISP_START", "CLEAN_DONE", "CNT_SENT", "FLAG_GOT", "READ_BEGIN", "COMB_END"}
