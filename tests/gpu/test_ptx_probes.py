@@ -40,7 +40,7 @@ class Ring:
 def build_job(folder, *options, env=None):
     result = eptrace(
         *("nvcc", "-std=c++20", "-arch=native", *options, TOY / "toy_job.cu", "-o", folder / "job"),
-        *(f"-I{BUILD}/include", f"-I{BUILD}/share/eptrace/probes", f"-L{BUILD}/lib"),
+        *(f"-I{BUILD}/include", f"-I{ROOT}", f"-L{BUILD}/lib"),
         *("-leptrace", "-lcuda", "-Xlinker", f"-rpath={BUILD}/lib"),
         env={"EPTRACE_SITES": str(TOY / "toy.sites"), **(env or {})},
         expect=0,

@@ -136,6 +136,7 @@ template <int = 0> __global__ void meet(memory *own, uint32_t *word, uint32_t ex
 	if (threadIdx.x != 0)
 		return;
 	asm volatile("red.release.sys.global.add.u32 [%0], 1;" ::"l"(word));
+	/* NOLINTNEXTLINE(bugprone-infinite-loop): the assembly writes `seen` */
 	do
 		asm volatile("ld.relaxed.sys.global.u32 %0, [%1];" : "=r"(seen) : "l"(word));
 	while (seen != expected);

@@ -2,8 +2,8 @@
  * Runs the probed toy kernels as two ranks that share a module, and prints their rings as JSON, a
  * line each time. Usage: eptrace run -- toy_job SCENARIO
  */
-#include "binding.h"
-#include "toy.cuh"
+#include "tests/ptx/toy.cuh"
+#include "tracer/ptx/binding.h"
 
 #include <eptrace/eptrace.h>
 
