@@ -1,7 +1,7 @@
 /*
  * How a kernel that `eptrace nvcc` has probed finds its ring.
  *
- * A probed module has a constant array of EPTRACE_BINDING_CAPACITY bindings under the name
+ * A probed module has a global array of EPTRACE_BINDING_CAPACITY bindings under the name
  * EPTRACE_BINDINGS_SYMBOL, zero at first. Groups and thread ranks share a module, so each launch
  * looks for the binding whose key equals one of its own arguments: the `key` of its site file. The
  * search starts at the front and ends at the first unused entry. A launch that finds none records

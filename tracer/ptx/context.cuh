@@ -6,8 +6,9 @@
 #include "binding.h"
 #include "site.cuh"
 
+/* Not in constant memory: a miss there holds up the whole block, and doubles the probes' cost. */
 extern "C" {
-__constant__ eptrace_binding EPTRACE_BINDINGS[EPTRACE_BINDING_CAPACITY];
+__device__ eptrace_binding EPTRACE_BINDINGS[EPTRACE_BINDING_CAPACITY];
 __device__ uint32_t eptrace_long_waits[EPTRACE_BINDING_CAPACITY];
 }
 

@@ -13,7 +13,7 @@ static const struct {
 	const char *after;
 } probes[SITE_KIND_COUNT] = {
 	[SITE_CLEANED] = { PLAIN, NULL, "cleaned" },
-	[SITE_SYNCED] = { PLAIN, "before_synced", "synced" },
+	[SITE_SYNCED] = { PLAIN, NULL, "synced" },
 	[SITE_SENT] = { STORE, "before_signal", "sent" },
 	[SITE_NETWORK_SENT] = { DETOUR, "before_network", "network_sent" },
 	[SITE_GOT] = { POLL, NULL, "got" },

@@ -71,10 +71,6 @@ template <class Site> PROBE void cleaned()
 			record_clean(here);
 }
 
-template <class Site> PROBE void before_synced()
-{
-}
-
 template <class Site> PROBE void synced()
 {
 	if constexpr (Site::has_cleaned_site)
