@@ -2,7 +2,7 @@
 
 import pytest
 
-from support import BUILD, REPRO, analyze, kinds, run
+from support import BUILD, REPRO, SANITIZED, analyze, kinds, run
 
 
 def simulate(out, *arguments, expect, ranks=4):
@@ -60,5 +60,6 @@ def test_a_thousand_ranks(tmp_path):
 
 
 def test_a_slice_of_the_confusion_matrix(tmp_path):
-    arguments = ("--faulty", 120, "--healthy", 40)
+    faulty, healthy = (25, 8) if SANITIZED else (120, 40)
+    arguments = ("--faulty", faulty, "--healthy", healthy)
     run(BUILD / "bench" / "confusion", *arguments, env={"TMPDIR": str(tmp_path)}, expect=0)

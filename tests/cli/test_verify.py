@@ -86,7 +86,7 @@ def test_epoch_is_safe_on_four_handles_split_and_replayed(transport):
         ("dA cA dB cB", 3, False),
         ("dA dA", 2, True),
         ("dA cA cA", 2, False),
-        ("dA cA cA", 3, True),
+        pytest.param("dA cA cA", 3, True, marks=pytest.mark.unsanitized),
     ],
 )
 def test_network_signals(calls, ranks, hangs):
