@@ -8,7 +8,7 @@ import subprocess
 
 import pytest
 
-from support import EPTRACE, REPRO, analyze, eptrace, kinds, run
+from support import EPTRACE, RECORDED, REPRO, analyze, eptrace, kinds, run
 
 PROTOCOLS = ("parity", "tagged", "epoch")
 LETTERS = {
@@ -165,8 +165,20 @@ def test_faults_stand_when_the_system_has_no_more_memory():
     def limit():
         resource.setrlimit(resource.RLIMIT_AS, (48 << 20, 48 << 20))
 
-    answer = verify("parity", "--calls", "dA dB cA", "--ranks", 16, preexec_fn=limit)
+    answer = verify("parity", "--calls", "dA dB", "--iters", 100000, preexec_fn=limit)
     assert (answer["status"], answer["finished"]) == ("unsafe", False)
+
+
+def test_a_fault_shows_in_a_large_group_before_memory_ends():
+    answer = verify("parity", "--calls", "dA dB cA", "--ranks", 24, "--max-memory", 8)
+    assert (answer["status"], answer["finished"]) == ("unsafe", False)
+    assert answer["counterexample"]
+
+
+def test_a_fault_that_cannot_be_reached_has_no_counterexample(tmp_path):
+    arguments = ("--protocol", "parity", "--calls", "dA dB", "--fault", "hang", "--out", tmp_path)
+    assert "no counterexample" in eptrace("verify", *arguments, expect=1).stderr
+    assert not list(tmp_path.iterdir())
 
 
 def test_progress_shows_on_a_terminal():
@@ -215,6 +227,12 @@ def test_from_says_which_fix_would_have_saved_the_job(tmp_path):
     assert "hang" in verify("parity", "--from", tmp_path)["faults"]
     assert "hang" in verify("tagged", "--from", tmp_path)["faults"]
     assert verify("epoch", "--from", *tmp_path.glob("*.eptrace"))["status"] == "safe"
+
+
+def test_from_reads_a_wedge_that_was_recorded_on_a_gpu():
+    assert verify("parity", "--from", RECORDED / "wedge")["calls"].startswith("dA dB cA")
+    statuses = [verify(protocol, "--from", RECORDED / "wedge")["status"] for protocol in PROTOCOLS]
+    assert statuses == ["unsafe", "unsafe", "safe"]
 
 
 def test_from_keeps_a_graph_frozen_between_iterations(tmp_path):

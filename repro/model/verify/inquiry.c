@@ -136,6 +136,9 @@ int inquiry__run(const struct inquiry *inquiry, struct refusal *refusal)
 
 	int err = inquiry->opts.job.calls ? check_one(&run) : check_all(&run);
 
+	if (!err && run.report.total.faults && !(run.report.total.faults & inquiry->wanted))
+		fputs("verify: the fault that --fault names was not found, so there is no counterexample\n",
+		      stderr);
 	free(run.report.example_calls);
 	return err ? err : (int)verification__verdict(&run.report.total);
 }

@@ -11,7 +11,6 @@
 
 #include <errno.h>
 #include <stdlib.h>
-#include <string.h>
 #include <sys/param.h>
 
 #define WORDS_BETWEEN_TICKS 1000000U
@@ -20,7 +19,6 @@ struct search {
 	const struct search_opts *opts;
 	struct search_result result;
 	struct machine machine;
-	uint32_t *origin; /* the words of the state that is being expanded */
 	struct state_set *seen;
 	struct state *first_to_do;
 	struct state *last_to_do;
@@ -288,33 +286,39 @@ static bool find_only_move(const struct search *search, struct move *move)
 	return false;
 }
 
-static void expand(struct search *search, const struct state *state)
+/* Finds the first possible move from `move` on. */
+static bool find_move(const struct search *search, struct move *move)
 {
-	struct machine *machine = &search->machine;
-	size_t bytes = machine->word_count * sizeof(uint32_t);
-	struct move move = { 0 };
-	struct move only = { 0 };
-	bool any = false;
+	do {
+		if (machine__can(&search->machine, *move) &&
+		    !(is_thrifty(search) && move__is_premature(*move, &search->machine)))
+			return true;
+	} while (move__next(move, search->machine.ranks));
+	return false;
+}
 
-	state__restore(state, machine);
-	if (find_only_move(search, &only)) {
-		follow(search, state, &only);
+/* Follows one more of the moves of the state that is first in line, which it leaves when done. */
+static void step(struct search *search)
+{
+	struct state *state = search->first_to_do;
+	struct move move = state->untried;
+	struct move only = { 0 };
+
+	state__restore(state, &search->machine);
+
+	bool no_choice = !state->expanding && find_only_move(search, &only);
+
+	if (!state->expanding && !no_choice && !find_move(search, &move)) {
+		search->first_to_do = state->next;
+		end_run(search, state);
 		return;
 	}
-	memcpy(search->origin, machine->words, bytes);
-	do {
-		if (!machine__can(machine, move))
-			continue;
-		any = true;
-		if (is_thrifty(search) && move__is_premature(move, machine))
-			continue;
-		follow(search, state, &move);
-		if (search->stopped)
-			return;
-		memcpy(machine->words, search->origin, bytes);
-	} while (move__next(&move, machine->ranks));
-	if (!any)
-		end_run(search, state);
+	state->expanding = true;
+	state->untried = move;
+	if (no_choice || !move__next(&state->untried, search->machine.ranks) ||
+	    !find_move(search, &state->untried))
+		search->first_to_do = state->next;
+	follow(search, state, no_choice ? &only : &move);
 }
 
 struct search_result search__run(const struct search_opts *opts)
@@ -323,22 +327,15 @@ struct search_result search__run(const struct search_opts *opts)
 				 .machine.program = opts->program,
 				 .result.states = 1 };
 
-	if (machine__init(&search.machine) == 0) {
-		search.origin = calloc(search.machine.word_count, sizeof(*search.origin));
+	if (machine__init(&search.machine) == 0)
 		search.seen = state_set__new(&search.machine, opts->limits.bytes);
-	}
-	if (search.origin && search.seen)
+	if (search.seen)
 		follow(&search, NULL, NULL);
 	else
 		stop(&search, SEARCH_OUT_OF_MEMORY);
-	while (search.first_to_do && !search.stopped) {
-		struct state *state = search.first_to_do;
-
-		search.first_to_do = state->next;
-		expand(&search, state);
-	}
+	while (search.first_to_do && !search.stopped)
+		step(&search);
 	state_set__free(search.seen);
-	free(search.origin);
 	machine__release(&search.machine);
 	return search.result;
 }

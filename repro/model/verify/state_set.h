@@ -5,11 +5,15 @@
 #include "repro/model/machine.h"
 
 struct state {
+	/* These are the search's, and zero at first. */
 	const struct state *parent;
-	struct state *next; /* free for the search's list of work */
+	struct state *next;  /* in its list of work */
+	struct move move;    /* that led here from the parent */
+	struct move untried; /* if `expanding`: the next one to follow from here */
+	bool expanding;
+
 	uint32_t hash;
 	uint32_t bytes;
-	struct move move; /* that led here from the parent */
 	uint8_t packed[];
 };
 

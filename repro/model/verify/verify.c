@@ -10,7 +10,7 @@
 /* The searches that only add detail get this many states. In a large group they are a long shot. */
 #define SMALL_GROUP_RANKS 4U
 #define SMALL_GROUP_EFFORT 3000000U
-#define LARGE_GROUP_EFFORT 50000U
+#define LARGE_GROUP_EFFORT 1000000U /* divided among its pairs of ranks */
 #define EXAMPLE_ROW_BYTES 4096U
 #define EXAMPLE_TOKENS 8U
 
@@ -40,8 +40,9 @@ static struct search_opts search_for(enum search_goal goal, const struct verify_
 	struct search_opts search = {
 		.program = program, .limits = opts->limits, .goal = goal, .endless = opts->endless
 	};
-	uint64_t effort =
-		opts->job.ranks <= SMALL_GROUP_RANKS ? SMALL_GROUP_EFFORT : LARGE_GROUP_EFFORT;
+	uint32_t ranks = opts->job.ranks;
+	uint64_t effort = ranks <= SMALL_GROUP_RANKS ? SMALL_GROUP_EFFORT
+						     : LARGE_GROUP_EFFORT / (ranks * ranks);
 
 	search.limits.bytes -= MIN(search.limits.bytes, program->count * sizeof(*program->tasks));
 	if (goal == SEARCH_SHORTEST_SCHEDULE || goal == SEARCH_FAULTLESS_RUN)
