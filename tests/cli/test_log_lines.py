@@ -242,6 +242,11 @@ NODE_LABELS = {
     "mpich": [barrier(1, 3, "[9] "), barrier(2, 3, "[10] ")],
     "pdsh": [TWO_NODES, "n1: " + global_rank(9), barrier(1, 3, "n1: "), barrier(2, 3, "n1: ")],
     "vllm": [TWO_NODES, "(Worker_DP9_EP9 pid=9) INFO started", barrier(1, 3), barrier(2, 3)],
+    "sglang": [
+        barrier(1, 3),
+        barrier(2, 3),
+        "[2026-01-05 11:03:41 TP9] Scheduler hit an exception",
+    ],
     "traceback": [
         TWO_NODES,
         barrier(1, 3),
@@ -270,6 +275,11 @@ def test_a_file_a_node_keeps_nodes_apart(tmp_path):
 
 def test_a_banner_of_rank_0_names_no_node():
     assert ranks(judge("[rank0]: " + TWO_NODES, barrier(1, 3))) == ([], [])
+
+
+def test_rays_driver_node_is_a_node_of_its_own():
+    lines = barrier(1, 3, "(Actor pid=7) ") + barrier(2, 4, "(Actor pid=8, ip=192.0.2.1) ")
+    assert ranks(judge(lines)) == ([], [])
 
 
 def test_one_node_is_assumed_aloud():

@@ -11,28 +11,38 @@
 enum { MAX_LABEL_BYTES = 400, HOST = ORIGIN_NUMBER_COUNT, MACHINE };
 
 /* The first group of a match is the value. Of two rows for one number, the first counts. */
+/* clang-format off */
 static const struct label {
 	int meaning;
 	const char *regex;
 } labels[] = {
-	{ HOST, "\\[pod/([^/\\]]+)" },					       /* kubectl */
-	{ HOST, "^[> ]*([\\w.-]+[-_]\\d+) +\\| " },			       /* Docker Compose */
-	{ HOST, "^[> ]*([a-z][\\w.-]*\\d(?<!rank\\d)|\\d+(?:\\.\\d+){3}): " }, /* pdsh, DeepSpeed */
-	{ HOST, ", ip=([^)]+)\\)" },					       /* Ray */
-	{ MACHINE, "([\\w-]+)[\\w.-]*+:\\d+:\\d+ \\[\\d+\\] " },	       /* NCCL */
-	{ MACHINE, "([a-zA-Z][\\w-]*+)[\\w.-]*+ kernel:" },		       /* syslog */
-	{ ORIGIN_TASK, "\\[[^\\],\\s]+,(\\d{1,6})\\](?:<std|:)" },	       /* Open MPI */
-	{ ORIGIN_TASK, "(?:^|[\\])>|]:?|[\\dZ] ) *(\\d{1,6}):(?: |$)" },       /* srun */
-	{ ORIGIN_TASK, "^[> ]*\\[(\\d{1,6})\\] " },			       /* MPICH */
+	/* kubectl; Docker Compose; pdsh and DeepSpeed */
+	{ HOST, "\\[pod/([^/\\]]+)" },
+	{ HOST, "^[> ]*([\\w.-]+[-_]\\d+) +\\| " },
+	{ HOST, "^[> ]*([a-z][\\w.-]*\\d(?<!rank\\d)|\\d+(?:\\.\\d+){3}): " },
+	/* Ray, and vLLM for the pid */
+	{ HOST, ", ip=([^)]+)\\)" },
+	{ ORIGIN_PID, "\\((?:[^()]* )?pid=(\\d{1,9})[,)]" },
+	/* NCCL; syslog */
+	{ MACHINE, "([\\w-]+)[\\w.-]*+:\\d+:\\d+ \\[\\d+\\] " },
+	{ ORIGIN_PID, "[\\w.-]:(\\d{1,9}):\\d+ \\[\\d+\\] " },
+	{ MACHINE, "([a-zA-Z][\\w-]*+)[\\w.-]*+ kernel:" },
+	/* Open MPI; srun; MPICH */
+	{ ORIGIN_TASK, "\\[[^\\],\\s]+,(\\d{1,6})\\](?:<std|:)" },
+	{ ORIGIN_TASK, "(?:^|[\\])>|]:?|[\\dZ] ) *(\\d{1,6}):(?: |$)" },
+	{ ORIGIN_TASK, "^[> ]*\\[(\\d{1,6})\\] " },
+	/* torchrun, whose role may be called rank; PyTorch */
 	{ ORIGIN_LOCAL_RANK, "\\[(?!rank)[a-zA-Z_]+(\\d{1,3})\\]:" },
 	{ ORIGIN_LOCAL_RANK, "\\[rank(\\d{1,3})\\]: ?\\[rank\\d" },
 	{ ORIGIN_RANK_LABEL, "\\[rank(\\d{1,6})\\]:(?! ?\\[rank\\d)" },
 	{ ORIGIN_SAID_RANK, "\\[(?:PG (?:ID )?0 [^\\]]*?)?[Rr]ank (\\d{1,6})\\]" },
 	{ ORIGIN_SAID_RANK, "(?:^|: |\\] )rank (\\d{1,6}): " },
+	/* vLLM and SGLang. Without an EP label, experts are spread over the one group that is named. */
 	{ ORIGIN_EP_RANK, "[_ []EP(\\d{1,6})[ \\])]" },
-	{ ORIGIN_PID, "\\([^()]* pid=(\\d{1,9})[,)]" },	       /* Ray, vLLM */
-	{ ORIGIN_PID, "[\\w.-]:(\\d{1,9}):\\d+ \\[\\d+\\] " }, /* NCCL */
+	{ ORIGIN_EP_RANK, "\\(Worker_[DT]P(\\d{1,6}) pid" },
+	{ ORIGIN_EP_RANK, "\\d TP(\\d{1,6})\\]" },
 };
+/* clang-format on */
 
 enum { LABEL_COUNT = LENGTH_OF(labels) };
 

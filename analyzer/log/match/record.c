@@ -165,7 +165,7 @@ static enum doubt doubt_after(const struct line *line, const struct record *reco
 		return DOUBT_NONE;
 	if (record->torn)
 		return word > next && islower((unsigned char)*word) ? DOUBT_NONE : DOUBT_CUT;
-	if (strchr("\r\"'`*|", *word) || starts_with(word, end, "\\n") ||
+	if (strchr("\n\r\"'`*|", *word) || starts_with(word, end, "\\n") ||
 	    starts_with(word, end, "</") || starts_with(word, end, "[repeated"))
 		return DOUBT_NONE;
 	return word > next || isalpha((unsigned char)*next) || strchr("[(", *next) ? DOUBT_GLUED

@@ -35,7 +35,8 @@ const struct pattern setup_patterns[] = {
 	  .cues = "Init COMPLETE", .meaning = MEANS_MEMBER, .numbering = IN_JOB,
 	  .sql[COLUMN_GPU] = ":x_gpu" },
 	/* vLLM's and SGLang's labels. The empty match leaves them in front of the record. */
-	{ .regex = "[_ []EP\\d+(?: pid=\\d+\\)|\\])\\K", .cues = "(Worker_| TP0 EP",
+	{ .regex = "[_ [][DET]P\\d+(?: pid=\\d+\\)|\\])\\K",
+	  .cues = "(Worker_| TP0 EP|Scheduler hit|Load weight",
 	  .meaning = MEANS_MEMBER },
 	{ 0 },
 };

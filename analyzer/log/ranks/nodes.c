@@ -57,7 +57,8 @@ void placing__survey_nodes(struct placing *placing)
 
 		if (placing__lacks_node(clue) && clue__is_wait(clue))
 			note_thread(placing, clue);
-		if (origin->host && clue__is_wait(clue))
+		/* Ray gives an address for every node but the driver's. */
+		if ((origin->host || origin->number[ORIGIN_PID] != UNKNOWN) && clue__is_wait(clue))
 			ANSWER(placing, (int32_t)(origin->host & INT32_MAX), HOST_OF_ALL, 0);
 		if (shape->nodes != UNKNOWN && origin->number[ORIGIN_TASK] >= shape->nodes)
 			placing->tasks_are_nodes = false;
@@ -86,6 +87,13 @@ static bool seems_one_node(const struct placing *placing)
 	       ASK(placing, HOST_OF_ALL, 0) != DISPUTED && ASK(placing, NODE_OF_ALL, 0) >= UNKNOWN;
 }
 
+static bool no_host_is_named(const struct placing *placing)
+{
+	int32_t host = ASK(placing, HOST_OF_ALL, 0);
+
+	return host == UNKNOWN || host == 0;
+}
+
 static int32_t node_by_labels(const struct placing *placing, const struct origin *origin)
 {
 	int32_t task = origin->number[ORIGIN_TASK];
@@ -97,7 +105,7 @@ static int32_t node_by_labels(const struct placing *placing, const struct origin
 		node = node_of_task(placing->shape, task);
 	/* The pieces of a rotated log are all of one node. */
 	if (node == UNKNOWN && !placing->nodes_collide && !origin->host &&
-	    ASK(placing, HOST_OF_ALL, 0) == UNKNOWN) {
+	    no_host_is_named(placing)) {
 		node = ASK(placing, NODE_OF_FILE, origin->file);
 		if (node == UNKNOWN)
 			node = ASK(placing, NODE_OF_ALL, 0);
