@@ -183,6 +183,7 @@ WAITS = {
         ("dispatch: ---Rank 12 timed out waiting for completion flag from rank 30", 12, 30),
         ("combine: \u2014-Rank 12 timed out waiting for completion flag from rank 30", 12, 30),
     ],
+    "epref": [("epref: rank 12 timed out in combine (call 3) waiting for rank 30", 12, 30)],
     "hybrid-ep": [("HYBRID-EP ALLGATHER TIMEOUT:SM 3 [4]:expecting 64 got 63", None, None)],
     None: [(watchdog(12), 12, None)],
 }

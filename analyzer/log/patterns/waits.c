@@ -160,6 +160,12 @@ const struct pattern wait_patterns[] = {
 	{ .format = "Rank {rank} timed out waiting for completion flag from rank {peer}",
 	  .cues = "timed out waiting for completion flag", .library = "tensorrt-llm" },
 
+	/* libepref */
+	{ .format = "epref: rank {rank} timed out in dispatch (call {}) waiting for rank {peer}",
+	  .cues = "epref: rank", .library = "epref", .op = "dispatch" },
+	{ .format = "epref: rank {rank} timed out in combine (call {}) waiting for rank {peer}",
+	  .cues = "epref: rank", .library = "epref", .op = "combine" },
+
 	/* MSCCL++ EP, in a debug build */
 	{ .format = "Assertion {\\S*}loadInbound() < expected", .cues = "loadInbound",
 	  .library = "mscclpp-ep" },

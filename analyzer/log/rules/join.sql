@@ -71,4 +71,4 @@ WHERE verdicts.id = t.id;
 
 INSERT INTO symptoms SELECT id, label, summary FROM log_symptoms, log_target
 WHERE label NOT IN (SELECT label FROM symptoms WHERE verdict = log_target.id)
-	AND NOT (label = 'timeouts' AND dump_observed IS 1);
+	AND NOT (label = 'timeout' AND dump_observed IS 1);

@@ -10,7 +10,7 @@ WITH RECURSIVE chain (rank, next, hops, path) AS (
 	FROM chain JOIN log_ranks r ON r.rank = chain.next
 )
 INSERT INTO log_symptoms
-SELECT 'timeouts', iif(folded, 'at least ', '') || rank_text(waiters) || ' gave up waiting'
+SELECT 'timeout', iif(folded, 'at least ', '') || rank_text(waiters) || ' gave up waiting'
 	|| coalesce('; the longest chain is ' || (SELECT path FROM chain WHERE hops = 0), '')
 	|| iif(cuda_error IS NULL AND library = 'nccl-ep',
 		'; no error follows, so the job may have masked the peer and gone on without its tokens', '')
