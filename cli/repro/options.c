@@ -90,9 +90,11 @@ enum repro_action repro_options__parse(struct request *request, int argc, char *
 	if (action == ACTION_RUN && optind < argc)
 		action = read_operand(request, argc, argv);
 	request->plan.jitter = request__has(request, "--jitter");
-	request->tree = install_tree__path(".");
-	if (request->tree)
+	request->tree = install_tree__path("");
+	if (request->tree) {
+		*strrchr(request->tree, '/') = '\0';
 		return action;
+	}
 	arguments__usage_error("cannot find where it is installed: %s", strerror(errno));
 	return ACTION_REFUSE;
 }

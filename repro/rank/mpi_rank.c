@@ -168,6 +168,7 @@ static void say_how_it_ended(const struct rank *rank, enum stage stage)
 			rank->number, score->calls_checked);
 }
 
+/* NOLINTBEGIN(clang-analyzer-optin.mpi.MPI-Checker): it does not know MPI_Test(). */
 /* Returns false, and leaves this rank's own figures, if some rank never comes. */
 static bool meet_at_end(struct rank *rank, enum stage stage, uint64_t totals[TOTALS])
 {
@@ -184,10 +185,10 @@ static bool meet_at_end(struct rank *rank, enum stage stage, uint64_t totals[TOT
 
 	bool met = mpi_request__wait(&request, 2 * plan__patience_seconds(rank->setting.plan));
 
-	/* NOLINTNEXTLINE(clang-analyzer-optin.mpi.MPI-Checker): it does not know MPI_Test(). */
 	memcpy(totals, met ? all : mine, sizeof(all));
 	return met;
 }
+/* NOLINTEND(clang-analyzer-optin.mpi.MPI-Checker) */
 
 static void print_result(const struct plan *plan, const uint64_t totals[TOTALS], bool met)
 {
