@@ -8,8 +8,12 @@ $(NCCL_EP_WHEELS)/nccl4py:
 $(NCCL_EP_WHEELS)/nccl-extensions: | $(NCCL_EP_WHEELS)/nccl4py
 	scripts/install-nccl-ep.sh $@ nccl-extensions==0.1.0 $(NCCL_REQUIREMENTS)
 
-NCCL_EP_INSTALLED := $(if $(EPTRACE_NCCL_EP),,$(addprefix $(NCCL_EP_WHEELS)/,nccl4py nccl-extensions))
-NCCL_EP_TESTED := $(or $(EPTRACE_NCCL_EP),$(NCCL_EP_WHEELS)/nccl4py:$(NCCL_EP_WHEELS)/nccl-extensions)
+ifeq ($(EPTRACE_NCCL_EP),)
+NCCL_EP_INSTALLED := $(NCCL_EP_WHEELS)/nccl4py $(NCCL_EP_WHEELS)/nccl-extensions
+NCCL_EP_TESTED := $(NCCL_EP_WHEELS)/nccl4py:$(NCCL_EP_WHEELS)/nccl-extensions
+else
+NCCL_EP_TESTED := $(EPTRACE_NCCL_EP)
+endif
 
 .PHONY: test-nccl-ep
 test-nccl-ep: all | $(NCCL_EP_INSTALLED) ## trace NCCL EP's wheels, or EPTRACE_NCCL_EP, on a GPU
