@@ -46,7 +46,7 @@ struct log_reader *log_reader__new(sqlite3 *db)
 	reader->db = db;
 	evidence__init(&reader->evidence);
 	reader->gatherer = gatherer__new(db, &reader->evidence);
-	if (reader->gatherer && !log_reader__create_tables(db))
+	if (reader->gatherer)
 		return reader;
 	log_reader__free(reader);
 	return NULL;

@@ -1,6 +1,6 @@
 -- What job logs add to the database. Ranks are those of the EP group, or NULL where no line tells.
 
-CREATE TABLE IF NOT EXISTS log_files (
+CREATE TABLE log_files (
 	id      INTEGER PRIMARY KEY,
 	name    TEXT NOT NULL,
 	lines   INTEGER NOT NULL,
@@ -8,7 +8,7 @@ CREATE TABLE IF NOT EXISTS log_files (
 );
 
 -- Lines of interest. Those that say the same, under the same labels, share a row.
-CREATE TABLE IF NOT EXISTS log_lines (
+CREATE TABLE log_lines (
 	id          INTEGER PRIMARY KEY, -- in the order of reading
 	file        INTEGER NOT NULL REFERENCES log_files,
 	line        INTEGER NOT NULL, -- of the first
@@ -34,7 +34,7 @@ CREATE TABLE IF NOT EXISTS log_lines (
 );
 
 -- Waiters and suspects.
-CREATE TABLE IF NOT EXISTS log_ranks (
+CREATE TABLE log_ranks (
 	rank     INTEGER PRIMARY KEY,
 	suspect  INTEGER NOT NULL, -- 1: awaited, and reports no wait; 0: a waiter
 	in_cycle INTEGER NOT NULL,
@@ -43,7 +43,7 @@ CREATE TABLE IF NOT EXISTS log_ranks (
 );
 
 -- One row.
-CREATE TABLE IF NOT EXISTS log_job (
+CREATE TABLE log_job (
 	library          TEXT,
 	rank_count       INTEGER,
 	several_groups   INTEGER NOT NULL, -- 1: the job is larger than its EP group
@@ -56,7 +56,7 @@ CREATE TABLE IF NOT EXISTS log_job (
 );
 
 -- Who waits for whom.
-CREATE VIEW IF NOT EXISTS log_wait_edges AS
+CREATE VIEW log_wait_edges AS
 SELECT verdict, rank, peer, op, sum(count) AS lines FROM log_lines, log_job
 WHERE meaning = 'wait' AND rank IS NOT NULL AND peer IS NOT NULL
 GROUP BY rank, peer, op;
