@@ -12,6 +12,7 @@ static void note_record(struct frame *frame, const struct eptrace_record *record
 {
 	bool receives = record->aux != EPTRACE_SEND;
 
+	frame->record_count++;
 	switch (record->kind) {
 	case EPTRACE_DISP_START:
 	case EPTRACE_COMB_START:
@@ -47,9 +48,9 @@ static bool was_still(const struct frame *frame)
 	return frame->call < before && frame->call + header->frame_count > after + 1;
 }
 
-/* Leaves frame->call 0 if the frame holds nothing. Returns the number of its records. */
-static uint32_t scan_frame(struct history *history, const struct dump *dump, uint32_t index,
-			   struct frame *frame)
+/* Leaves frame->call 0 if the frame holds nothing. */
+static void scan_frame(struct history *history, const struct dump *dump, uint32_t index,
+		       struct frame *frame)
 {
 	const struct eptrace_header *header = &dump->header;
 	const uint64_t bytes = header->frame_records * sizeof(struct eptrace_record);
@@ -60,7 +61,7 @@ static uint32_t scan_frame(struct history *history, const struct dump *dump, uin
 		.op = EPTRACE_OP_COUNT,
 		.recv_tokens = -1,
 	};
-	uint32_t count = 0, torn = 0;
+	uint32_t torn = 0;
 
 	*frame = empty;
 	for (uint32_t cell = 0; cell < header->frame_records; cell++) {
@@ -80,16 +81,12 @@ static uint32_t scan_frame(struct history *history, const struct dump *dump, uin
 		if (call > frame->call) {
 			*frame = empty;
 			frame->call = call;
-			count = 0;
 		}
-		if (call == frame->call) {
+		if (call == frame->call)
 			note_record(frame, record);
-			count++;
-		}
 	}
 	history->torn_records += torn;
 	frame->whole = frame->start && !frame->damaged && !torn && was_still(frame);
-	return count;
 }
 
 static int compare_frames(const void *left, const void *right)
@@ -111,9 +108,7 @@ static int merge_frames(struct history *history, const struct dump *dump)
 
 		if (header->frames.offset + index * bytes >= dump->size)
 			break;
-
-		uint32_t count = scan_frame(history, dump, index, &frame);
-
+		scan_frame(history, dump, index, &frame);
 		if (!frame.call)
 			continue;
 
@@ -121,10 +116,8 @@ static int merge_frames(struct history *history, const struct dump *dump)
 						      sizeof(frame), compare_frames)
 					    : NULL;
 
-		if (place && (place->whole && place->end) >= (frame.whole && frame.end) &&
-		    !frame.whole)
+		if (place && !frame.whole && frame.record_count <= place->record_count)
 			continue;
-		history->event_count += place ? 0 : count;
 		place = place ? place : ARRAY_PUSH(history->frames);
 		if (!place)
 			return -ENOMEM;
@@ -202,6 +195,8 @@ int history__load_frames(struct history *history)
 	history->intact &= any_frames;
 	history->probed = history->frames.count;
 	history->event_count += history->kept.count;
+	for (size_t i = 0; i < history->frames.count; i++)
+		history->event_count += history->frames.items[i].record_count;
 	history->links =
 		calloc(history->frames.count * history->frame_records + 1, sizeof(*history->links));
 	return history->links ? 0 : -ENOMEM;

@@ -20,6 +20,7 @@ struct frame {
 	bool damaged;
 	bool whole; /* a record that is not here was not written */
 	uint8_t op; /* EPTRACE_OP_COUNT: not known */
+	uint32_t record_count;
 	uint32_t sends;
 	int64_t recv_tokens; /* filled in by matching; -1: not known */
 };

@@ -184,10 +184,9 @@ static bool host_missed_replays(const struct history *history)
 
 		event_pointer made = history->host.items[origin];
 		const struct host_call *call = history__call(history, frame->call);
+		bool replay_seen = call && (call->made->flags & EPTRACE_REPLAYED);
 
-		if (!(made->flags & EPTRACE_CAPTURED)
-			    ? made->call != frame->call
-			    : !call || !(call->made->flags & EPTRACE_REPLAYED))
+		if (made->flags & EPTRACE_CAPTURED ? !replay_seen : made->call != frame->call)
 			return true;
 	}
 	return false;

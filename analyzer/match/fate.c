@@ -55,39 +55,41 @@ static void find_own_signal(struct inquiry *inquiry)
 		inquiry->own.send = lane;
 }
 
-static struct fate fate_of_no_signal(const struct inquiry *inquiry)
+/* The sender is on record in this call, with no signal to the awaited slot. */
+static struct fate fate_in_call(const struct inquiry *inquiry)
+{
+	const struct step *step = inquiry->own.step;
+	const struct signal other = { step, any_send(inquiry, 0) };
+	const struct fate unsent = { .name = "unsent", .proven = true };
+
+	if (!step->frame->whole || step->frame->sends != step->sends.count)
+		return unknown;
+	if (!other.send || has_flag(inquiry, EPTRACE_REGION_BARRIER))
+		return unsent;
+	if (!inquiry->key || !send__key(other.send))
+		return unknown;
+	if (key__bank(send__key(other.send)) == key__bank(inquiry->key) && !step->frame->send_ended)
+		return unsent;
+	return (struct fate){ .name = "elsewhere",
+			      .proven = true,
+			      .sent_event = matcher__signal_id(inquiry->matcher, inquiry->sender,
+							       other) };
+}
+
+/* The sender has no record of this call: it had not got there, or the record is gone. */
+static struct fate fate_outside_call(const struct inquiry *inquiry)
 {
 	const struct history *sender = inquiry->sender_history;
 	const struct wait *wait = inquiry->wait;
+	bool had_passed = sender->first->header.progress.last_call >= wait->call;
+	bool passed_later = sender->last->header.progress.last_call >= wait->call;
+	bool dumped_too_soon =
+		sender_first(inquiry, history__device_time(sender, sender->first), wait->since_ns);
 
-	if (sender->outdated)
+	if (had_passed || (passed_later && dumped_too_soon) ||
+	    (!sender->intact && sender->calls_made >= wait->call))
 		return unknown;
-	if (inquiry->own.step) {
-		const struct frame *frame = inquiry->own.step->frame;
-		struct signal other = { inquiry->own.step, any_send(inquiry, 0) };
-
-		if (!frame->whole || (other.send && (!inquiry->key || !send__key(other.send))) ||
-		    frame->sends != inquiry->own.step->sends.count)
-			return unknown;
-		if (!other.send || has_flag(inquiry, EPTRACE_REGION_BARRIER) ||
-		    !frame->send_ended ==
-			    (key__bank(send__key(other.send)) == key__bank(inquiry->key)))
-			return (struct fate){ .name = "unsent", .proven = true };
-		return (struct fate){ "elsewhere", true,
-				      .sent_event = matcher__signal_id(inquiry->matcher,
-								       inquiry->sender, other) };
-	}
-
-	/* A sender that got there later tells nothing, unless it was dumped during the wait. */
-	bool got_there = sender->last->header.progress.last_call >= wait->call;
-
-	if (sender->first->header.progress.last_call >= wait->call ||
-	    (got_there &&
-	     sender_first(inquiry, history__device_time(sender, sender->first), wait->since_ns)))
-		return unknown;
-	if (!sender->intact && sender->calls_made >= wait->call)
-		return unknown;
-	return (struct fate){ .name = got_there ? "late" : "unsent", .proven = true };
+	return (struct fate){ .name = passed_later ? "late" : "unsent", .proven = true };
 }
 
 /* With no signal to relate their clocks, both ranks still joined the group at about one time. */
@@ -171,51 +173,86 @@ static bool clean_was_in_order(const struct inquiry *inquiry, const struct step 
 	       clocks__elapsed(release->time_ns, clean->time_ns) <= 0 && troubled < step->call;
 }
 
+static const struct step *call_before(const struct inquiry *inquiry)
+{
+	return window__step(&inquiry->matcher->windows[inquiry->wait->receiver],
+			    inquiry->wait->call - 1);
+}
+
+/* A poll that compares tags turns down a later signal that has replaced its own. */
+static bool find_overwrite(const struct inquiry *inquiry, struct fate *fate)
+{
+	const struct wait *wait = inquiry->wait;
+	uint32_t tag_mask = wait->place.region ? wait->place.region->tag_mask : 0;
+	struct signal later = matcher__nearest_signal(inquiry->matcher, inquiry->sender, wait->call,
+						      1, wait->receiver, inquiry->key);
+
+	if (!later.send || !((later.send->value ^ inquiry->own.send->value) & tag_mask))
+		return false;
+	fate->name = "overwritten";
+	fate->proven &= wait->record->value == later.send->value;
+	fate->other_call = later.step->call;
+	fate->other_event = matcher__signal_id(inquiry->matcher, inquiry->sender, later);
+	return true;
+}
+
+/* The call before polled the same slot, and may have zeroed it with this signal in it. */
+static bool find_reset(const struct inquiry *inquiry, struct fate *fate)
+{
+	const struct step *before = call_before(inquiry);
+
+	if (!has_flag(inquiry, EPTRACE_REGION_READER_RESETS) || !before ||
+	    !key_range__holds(&before->polled, inquiry->key))
+		return false;
+
+	uint64_t reset_by_ns =
+		before->frame->end ? before->frame->end->time_ns : inquiry->wait->since_ns;
+
+	if (receiver_first(inquiry, reset_by_ns, inquiry->own.send->time_ns))
+		return false;
+	*fate = (struct fate){ .name = "wiped", .other_call = before->call };
+	return true;
+}
+
+/* Where the clocks cannot put the clean before the signal, no fate is proven. */
+static bool find_wipe(const struct inquiry *inquiry, struct fate *fate)
+{
+	const uint64_t sent_ns = inquiry->own.send->time_ns;
+	const struct step *step = NULL;
+	const struct clean *clean = last_clean(inquiry, &step);
+
+	if (!clean || receiver_first(inquiry, clean->time_ns, sent_ns))
+		return false;
+
+	bool surely_after = sender_first(inquiry, sent_ns, clean->time_ns);
+
+	fate->proven &= surely_after;
+	if (!surely_after && clean_was_in_order(inquiry, step, clean))
+		return false;
+	fate->name = "wiped";
+	fate->other_call = step->call;
+	fate->other_event = history__cell_id(inquiry->receiver_history, step->frame, clean->cell);
+	return true;
+}
+
 /* Sent in good time, and never seen. */
 static struct fate fate_of_unseen(const struct inquiry *inquiry, bool proven)
 {
-	const struct wait *wait = inquiry->wait;
-	const struct step *before =
-		window__step(&inquiry->matcher->windows[wait->receiver], wait->call - 1);
-	const uint64_t sent_ns = inquiry->own.send->time_ns;
-	struct signal later = matcher__nearest_signal(inquiry->matcher, inquiry->sender, wait->call,
-						      1, wait->receiver, inquiry->key);
-	const struct step *step = NULL;
-	const struct clean *clean = last_clean(inquiry, &step);
-	bool surely_wiped = clean && sender_first(inquiry, sent_ns, clean->time_ns);
+	const struct step *before = call_before(inquiry);
+	struct fate fate = { .name = "lost", .proven = proven };
+	bool holds_a_word = inquiry->wait->record->value != 0;
 
-	if (later.send && !surely_wiped && wait->place.region &&
-	    ((later.send->value ^ inquiry->own.send->value) & wait->place.region->tag_mask))
-		return (struct fate){
-			"overwritten",
-			proven && has_flag(inquiry, EPTRACE_REGION_ACCUMULATES) == 0 &&
-				wait->record->value == later.send->value,
-			.other_call = later.step->call,
-			.other_event = matcher__signal_id(inquiry->matcher, inquiry->sender, later)
-		};
-	if (has_flag(inquiry, EPTRACE_REGION_READER_RESETS) && before &&
-	    key_range__holds(&before->polled, inquiry->key) &&
-	    !receiver_first(inquiry,
-			    before->frame->end ? before->frame->end->time_ns : wait->since_ns,
-			    sent_ns))
-		return (struct fate){ .name = "wiped", .other_call = before->call };
-	if (clean && !receiver_first(inquiry, clean->time_ns, sent_ns)) {
-		if (surely_wiped || !clean_was_in_order(inquiry, step, clean))
-			return (struct fate){ "wiped", proven && surely_wiped,
-					      .other_call = step->call,
-					      .other_event =
-						      history__cell_id(inquiry->receiver_history,
-								       step->frame, clean->cell) };
-		proven = false;
+	if ((holds_a_word && find_overwrite(inquiry, &fate)) || find_reset(inquiry, &fate) ||
+	    find_wipe(inquiry, &fate) || find_overwrite(inquiry, &fate))
+		return fate;
+	if (!has_flag(inquiry, EPTRACE_REGION_BARRIER)) {
+		if (inquiry->wait->call > 1 && (!before || !before->cleans_known))
+			return unknown;
+		if (inquiry->wait->record->value == inquiry->own.send->value)
+			return (struct fate){ .name = "rejected", .proven = true };
 	}
-	if (wait->call > 1 && !has_flag(inquiry, EPTRACE_REGION_BARRIER) &&
-	    (!before || !before->cleans_known))
-		return unknown;
-	/* A word that the poll turned down is a signal that did arrive. */
-	if (wait->record->value == inquiry->own.send->value &&
-	    !has_flag(inquiry, EPTRACE_REGION_BARRIER))
-		return (struct fate){ .name = "rejected", .proven = true };
-	return (struct fate){ "lost", proven, .place = place_of_loss(inquiry) };
+	fate.place = place_of_loss(inquiry);
+	return fate;
 }
 
 static struct fate fate_of_signal(const struct inquiry *inquiry)
@@ -251,8 +288,10 @@ struct fate fate__of(const struct matcher *matcher, const struct wait *wait)
 		return unknown;
 	inquiry.sender_history = matcher->windows[inquiry.sender].history;
 	find_own_signal(&inquiry);
+	if (!inquiry.own.send && inquiry.sender_history->outdated)
+		return unknown;
 	if (!inquiry.own.send)
-		return fate_of_no_signal(&inquiry);
+		return inquiry.own.step ? fate_in_call(&inquiry) : fate_outside_call(&inquiry);
 
 	struct fate fate = fate_of_signal(&inquiry);
 

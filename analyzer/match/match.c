@@ -159,7 +159,7 @@ int match__incident(struct incident *incident, sqlite3 *db)
 	int error = set_up(&matcher, incident);
 
 	if (!error) {
-		polls__open(&matcher, db);
+		anomalies__open(&matcher, db);
 		waits__open(&matcher, db);
 		error = match_all(&matcher, db);
 	}

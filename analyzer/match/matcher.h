@@ -66,7 +66,7 @@ struct signal matcher__nearest_signal(const struct matcher *matcher, uint32_t se
 /* The event id of a signal, or 0. */
 int64_t matcher__signal_id(const struct matcher *matcher, uint32_t sender, struct signal signal);
 
-void polls__open(struct matcher *matcher, sqlite3 *db);
+void anomalies__open(struct matcher *matcher, sqlite3 *db);
 void polls__match(struct matcher *matcher, uint32_t receiver, struct step *step);
 
 /* A wait that did not get its signal. */

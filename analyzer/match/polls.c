@@ -1,24 +1,11 @@
-/* Which signal each poll read, and whether any block read payload before it. */
-#include "analyzer/match/matcher.h"
+/* Which signal each poll read. */
+#include "analyzer/match/poll.h"
 
 #include <sys/param.h>
 
 enum {
-	ANOMALIES_KEPT = 2000, /* of a kind; as many again in the last calls */
 	CALLS_TO_SETTLE = 64,
 	MAX_READERS = 64,
-	MIN_EARLY_NS = 100,
-	SURELY_EARLY_NS = 2048, /* two ticks of the coarsest GPU timer */
-};
-
-struct poll {
-	uint32_t receiver;
-	uint32_t sender; /* NO_RANK: not known, or it has no dump */
-	struct step *step;
-	const struct eptrace_record *record;
-	uint32_t cell;
-	struct place place;
-	slot_key key;
 };
 
 struct match {
@@ -28,14 +15,6 @@ struct match {
 	bool own_unsent;
 	bool certain; /* no other signal can have been read, so it bounds the clocks */
 };
-
-void polls__open(struct matcher *matcher, sqlite3 *db)
-{
-	row__open(
-		&matcher->anomalies, db, "anomalies",
-		"verdict, rank, call, kind, proven, peer, bank, slot, event, other_event, own_sent, "
-		"signal, sent_call, gap_ns");
-}
 
 static bool has_flag(const struct poll *poll, uint32_t flag)
 {
@@ -145,17 +124,19 @@ static struct match match_other(const struct matcher *matcher, const struct poll
 	uint32_t rest = adds && own.send ? word - own.send->value : word;
 	bool may_be_later = own.send && has_value(later, rest) &&
 			    !ended_before(matcher, poll, later.send->time_ns);
+	bool may_be_earlier = has_value(earlier, word) || has_value(earlier, rest);
+	struct match stale = { .outcome = OUTCOME_STALE,
+			       .signal = earlier,
+			       .proven = !may_be_later };
 
-	if (has_value(earlier, word) || has_value(earlier, rest)) {
-		bool unsent = own.send ? ended_before(matcher, poll, own.send->time_ns)
-				       : surely_unsent(matcher, poll, own);
-
-		if (own.send && (state != SLOT_CLEAN || !may_be_later))
-			return (struct match){ OUTCOME_STALE, earlier, !may_be_later, unsent,
-					       false };
-		if (!own.send && state == SLOT_DIRTY)
-			return (struct match){ unsent ? OUTCOME_STALE : OUTCOME_UNCLEANED, earlier,
-					       true, unsent, false };
+	if (may_be_earlier && own.send && (state != SLOT_CLEAN || !may_be_later)) {
+		stale.own_unsent = ended_before(matcher, poll, own.send->time_ns);
+		return stale;
+	}
+	if (may_be_earlier && !own.send && state == SLOT_DIRTY) {
+		stale.own_unsent = surely_unsent(matcher, poll, own);
+		stale.outcome = stale.own_unsent ? OUTCOME_STALE : OUTCOME_UNCLEANED;
+		return stale;
 	}
 	if (may_be_later)
 		return (struct match){ OUTCOME_FUTURE, later, .proven = true };
@@ -179,35 +160,6 @@ static struct match find_match(const struct matcher *matcher, const struct poll 
 	return match_other(matcher, poll, own, state_of(matcher, poll));
 }
 
-/* Starts a row of anomalies, unless there are enough of its kind. */
-static bool begin_anomaly(struct matcher *matcher, const struct poll *poll, enum outcome outcome,
-			  bool proven)
-{
-	const struct history *history = matcher->windows[poll->receiver].history;
-	bool recent = poll->step->call + WINDOW_CALLS > matcher->newest_call;
-	struct row *row = &matcher->anomalies;
-
-	if (poll->step->call < history->judged_from ||
-	    matcher->anomalies_kept[outcome] >=
-		    (recent ? 2 : 1) * MAX(ANOMALIES_KEPT, 4 * matcher->count))
-		return false;
-	matcher->anomalies_kept[outcome]++;
-	row__int(row, matcher->incident->verdict);
-	row__int(row, history->rank);
-	row__int(row, poll->step->call);
-	row__word(row, outcome__name(outcome));
-	row__int(row, proven);
-	row__int_if(row, poll->place.peer != NO_RANK, poll->place.peer);
-	row__int_if(row, poll->key, poll->place.bank);
-	row__int_if(row, poll->key, poll->place.slot);
-	return true;
-}
-
-static int64_t id_of(const struct matcher *matcher, const struct poll *poll, uint32_t cell)
-{
-	return history__cell_id(matcher->windows[poll->receiver].history, poll->step->frame, cell);
-}
-
 static void keep_match(struct matcher *matcher, const struct poll *poll, const struct match *match)
 {
 	struct history *history = matcher->windows[poll->receiver].history;
@@ -229,9 +181,9 @@ static void keep_match(struct matcher *matcher, const struct poll *poll, const s
 	if (match->outcome == OUTCOME_OK)
 		return;
 	matcher__pair(matcher, poll->receiver, poll->sender)->troubled_call = poll->step->call;
-	if (!begin_anomaly(matcher, poll, match->outcome, match->proven))
+	if (!poll__begin_anomaly(matcher, poll, match->outcome, match->proven))
 		return;
-	row__int(row, id_of(matcher, poll, poll->cell));
+	row__int(row, poll__event_id(matcher, poll, poll->cell));
 	row__int(row, matcher__signal_id(matcher, poll->sender, match->signal));
 	row__int(row, !match->own_unsent);
 	row__word(row, send->kind == EPTRACE_CNT_SENT ? "count" : "flag");
@@ -268,89 +220,6 @@ static uint32_t tokens_in(const struct poll *poll)
 	return (word & poll->place.region->count_mask) - 1;
 }
 
-static void decode_poll(const struct matcher *matcher, struct poll *poll)
-{
-	const struct frame *frame = poll->step->frame;
-
-	poll->place = regions__decode(&matcher->windows[poll->receiver].history->regions,
-				      poll->record, frame->call, frame->op);
-	poll->key = place__key(&poll->place);
-	poll->sender = matcher__index(matcher, poll->place.peer);
-}
-
-/* `last` is the latest poll that the reader relies on. */
-static void check_read(struct matcher *matcher, struct poll *last, uint32_t reader_cell)
-{
-	const struct eptrace_record *read = last->step->frame->records + reader_cell;
-	int64_t gap = last->record ? clocks__elapsed(read->time_ns, last->record->time_ns) : 0;
-	struct row *row = &matcher->anomalies;
-	bool unsent = false;
-
-	if (gap < MIN_EARLY_NS)
-		return;
-	decode_poll(matcher, last);
-	if (last->sender != NO_RANK) {
-		struct signal own = matcher__signal(matcher, last->sender, last->step->call,
-						    last->receiver, last->key);
-
-		unsent = last->record->kind == EPTRACE_WAITING ||
-			 (own.send &&
-			  clocks__prove_order(matcher->clocks,
-					      (struct moment){ last->receiver, read->time_ns },
-					      (struct moment){ last->sender, own.send->time_ns }));
-	}
-	if (!begin_anomaly(matcher, last, OUTCOME_EARLY_READ, gap >= SURELY_EARLY_NS))
-		return;
-	row__int(row, id_of(matcher, last, reader_cell));
-	row__int(row, id_of(matcher, last, last->cell));
-	row__int(row, !unsent);
-	row__word(row, last->step->frame->op == EPTRACE_DISPATCH ? "count" : "flag");
-	row__int(row, last->step->call);
-	row__int(row, gap);
-	row__insert(row);
-}
-
-/* Barriers do not count: a call may pass one after its reads, to release the payload. */
-static struct poll last_poll_of(const struct matcher *matcher, uint32_t receiver, struct step *step,
-				uint64_t address)
-{
-	const struct history *history = matcher->windows[receiver].history;
-	struct poll last = { .receiver = receiver, .step = step };
-
-	for (uint32_t cell = 0; cell < history->frame_records; cell++) {
-		const struct eptrace_record *record = history__record_if(
-			step->frame, cell, KIND(CNT_GOT) | KIND(FLAG_GOT) | KIND(WAITING));
-
-		if (!record || (address && record->address != address) ||
-		    (last.record && record->time_ns <= last.record->time_ns))
-			continue;
-
-		struct place place =
-			regions__decode(&history->regions, record, step->call, step->frame->op);
-
-		if (!place.region || !(place.region->flags & EPTRACE_REGION_BARRIER)) {
-			last.record = record;
-			last.cell = cell;
-		}
-	}
-	return last;
-}
-
-static void check_reads(struct matcher *matcher, uint32_t receiver, struct step *step,
-			const uint32_t *readers, size_t count)
-{
-	for (size_t i = 0; i < count; i++) {
-		const struct eptrace_record *read = step->frame->records + readers[i];
-
-		if (step->frame->end && read->time_ns >= step->last_poll_ns)
-			continue;
-
-		struct poll last = last_poll_of(matcher, receiver, step, read->address);
-
-		check_read(matcher, &last, readers[i]);
-	}
-}
-
 void polls__match(struct matcher *matcher, uint32_t receiver, struct step *step)
 {
 	const uint32_t cells = matcher->windows[receiver].history->frame_records;
@@ -368,7 +237,7 @@ void polls__match(struct matcher *matcher, uint32_t receiver, struct step *step)
 				readers[reader_count++] = poll.cell;
 			continue;
 		}
-		decode_poll(matcher, &poll);
+		poll__decode(matcher, &poll);
 
 		struct match match = find_match(matcher, &poll);
 
@@ -387,5 +256,5 @@ void polls__match(struct matcher *matcher, uint32_t receiver, struct step *step)
 	}
 	if (last_sender != NO_RANK)
 		matcher__pair(matcher, receiver, last_sender)->times_last++;
-	check_reads(matcher, receiver, step, readers, reader_count);
+	reads__check(matcher, receiver, step, readers, reader_count);
 }

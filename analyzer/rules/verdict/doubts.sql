@@ -42,6 +42,12 @@ SELECT printf('%s failed with CUDA error %d%s, and no rank is seen to have waite
         || 'pass them to analyze too.'
 FROM members WHERE error GROUP BY error;
 
+INSERT INTO doubts
+SELECT printf('the output of call %d was wrong, with %s masked since call %d.', wrong_call,
+        rank_text(rank_set(peer)), min(call)),
+    'A run in which no rank is masked. An earlier verdict may say why this one was.'
+FROM job, job_masks WHERE masked AND call <= wrong_call GROUP BY NULL;
+
 WITH wrong_output AS (
     SELECT wrong_call,
         (SELECT count(first_event) FROM job_calls WHERE call = job.wrong_call) = rank_count

@@ -149,6 +149,21 @@ static void wrong_data_with_right_signals_leaves_a_race(void **state)
 		"1");
 }
 
+static void but_not_if_a_rank_was_masked(void **state)
+{
+	struct scene *scene = scene__open(state, plain);
+	const struct eptrace_host_event check = { .kind = EPTRACE_OUTPUT_CHECK,
+						  .body.output = { 100, 3 } };
+
+	scene__calls(scene, 2);
+	scene__keep(scene, 0, 1, EPTRACE_MASK);
+	scene__keep(scene, 2, 1, EPTRACE_MASK);
+	eptrace_ring__event(scene->actors[2].ring, &check);
+	scene__save(scene, ALL_RANKS, AT_EXIT);
+	assert_string_equal(scene__query(scene, "SELECT summary FROM verdicts"),
+			    "The output of call 2 was wrong, with rank 1 masked since call 2.");
+}
+
 static void replays_that_the_host_missed_take_their_handle_from_the_capture(void **state)
 {
 	struct scene *scene = scene__open(state, (struct scene_opts){ .ranks = 2 });
@@ -220,6 +235,7 @@ int main(void)
 		SCENE_TEST(a_clean_after_the_signal_wipes_it),
 		SCENE_TEST(a_signal_after_the_timeout_is_late_and_not_lost),
 		SCENE_TEST(wrong_data_with_right_signals_leaves_a_race),
+		SCENE_TEST(but_not_if_a_rank_was_masked),
 		SCENE_TEST(replays_that_the_host_missed_take_their_handle_from_the_capture),
 		SCENE_TEST(calls_past_two_to_the_32_keep_their_numbers),
 		SCENE_TEST(a_ring_that_wrapped_for_hours_is_clean),
