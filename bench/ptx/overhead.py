@@ -109,6 +109,10 @@ def main() -> None:
             answer(sampler)
         for variant in variants * options.samples:
             variant.samples += map(take_sample, variant.samplers)
+        # They take a while to end, so let them all do it at once.
+        for sampler in samplers:
+            assert sampler.stdin
+            sampler.stdin.close()
         report(variants, caches)
 
 
