@@ -30,8 +30,8 @@ clean: ## remove the build folder
 	rm -rf $(BUILD)
 
 help: ## list the targets
-	@echo "deps           install missing packages on Debian or Ubuntu"
-	@sed -n 's/^\([a-z0-9-]*\):.*## /\1\t/p' $(filter-out %.d,$(MAKEFILE_LIST)) | sort | expand -t 15
+	@echo "deps             install missing packages on Debian or Ubuntu"
+	@sed -n 's/^\([a-z0-9-]*\):.*## /\1\t/p' $(filter-out %.d,$(MAKEFILE_LIST)) | sort | expand -t 17
 
 -include $(shell find $(OBJ) -name '*.d' 2>/dev/null)
 endif

@@ -4,6 +4,9 @@ const GUTTER = 150;
 const RULER = 22;
 const MAX_PLAIN_ARROWS = 1200;
 const MAX_MARKED_ARROWS = 300;
+const UNFINISHED = {
+  called: "never launched", enqueued: "enqueued", started: "never ended", sent: "never completed",
+};
 
 /* Where an event lies within its call's column when the axis counts calls. */
 function placeInCall(event) {
@@ -153,7 +156,8 @@ class Timeline {
   drawCallLabel(call, unfinished, left, top, width) {
     const thin = this.laneHeight < 36;
     const parts = [call.op, call.handle && `handle ${call.handle}`,
-      call.bank !== null && `bank ${call.bank}`, unfinished && "never ended"].filter(Boolean);
+      call.bank !== null && `bank ${call.bank}`, unfinished && UNFINISHED[call.state]]
+      .filter(Boolean);
     const room = thin ? width * 0.27 : width - 4;
     const label = [4, 3, 2, 1].map((count) => parts.slice(0, count).join(" · "))
       .concat(call.op?.[0] ?? "").find((text) => text.length * 5.8 < room);
