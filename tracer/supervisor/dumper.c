@@ -86,7 +86,7 @@ static char *take_notes(const struct dump_task *task, const char *command, size_
 		notes__describe_process(out, process->pid);
 	if (*command) {
 		struct on_dump_subject subject = { process->pid, ring->rank,
-						   trigger__name(task->due.trigger) };
+						   eptrace_trigger__name(task->due.trigger) };
 
 		on_dump__run(command, subject, out);
 	}

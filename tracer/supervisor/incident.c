@@ -134,7 +134,7 @@ void incident__add_fault(struct incident *incident, struct watch *rings, struct 
 		if (marker__create(marker_of(incident, BEGAN, incident->number),
 				   incident->group_id) != -EEXIST)
 			say("%s on rank %" PRIu32 " (incident %" PRIu32 "); dumping to %s",
-			    trigger__name(fault), ring->ring.fixed.rank, incident->number,
+			    eptrace_trigger__name(fault), ring->ring.fixed.rank, incident->number,
 			    incident->out);
 	}
 	/* A wait that goes on after a timeout is no mere delay. */

@@ -11,23 +11,6 @@
 /* A process that closes its ring usually exits next, and its status belongs in the snapshot. */
 #define WAIT_AFTER_CLOSE SECOND
 
-const char *trigger__name(enum eptrace_trigger trigger)
-{
-	static const char *const names[] = {
-		[EPTRACE_ON_REQUEST] = "request",
-		[EPTRACE_ON_TIMEOUT] = "timeout",
-		[EPTRACE_ON_CUDA_ERROR] = "cuda-error",
-		[EPTRACE_ON_HANG] = "hang",
-		[EPTRACE_ON_DEATH] = "death",
-		[EPTRACE_ON_SIGTERM] = "sigterm",
-		[EPTRACE_ON_EXIT] = "exit",
-		[EPTRACE_ON_PEER] = "peer",
-		[EPTRACE_ON_RECOVERY] = "recovery",
-	};
-
-	return names[trigger];
-}
-
 struct watch *watch__open(int socket, const struct session_message *hello,
 			  const int fds[SESSION_MAX_FDS])
 {

@@ -50,8 +50,6 @@ static inline bool trigger__is_fault(enum eptrace_trigger trigger)
 	return trigger >= EPTRACE_ON_TIMEOUT && trigger <= EPTRACE_ON_DEATH;
 }
 
-const char *trigger__name(enum eptrace_trigger trigger);
-
 /* Takes the descriptors over, and the socket if it succeeds. NULL with errno set. */
 struct watch *watch__open(int socket, const struct session_message *hello,
 			  const int fds[SESSION_MAX_FDS]);

@@ -28,6 +28,7 @@
 #define EPTRACE_FORMAT_H
 
 #include <assert.h>
+#include <stddef.h>
 #include <stdint.h>
 
 #ifdef __CUDACC__
@@ -351,6 +352,15 @@ enum eptrace_trigger {
 	EPTRACE_ON_PEER,     /* a marker from another supervisor, or a fault in another ring */
 	EPTRACE_ON_RECOVERY, /* taken from a ring file that had been left behind */
 };
+
+/* Returns NULL for a number that is no trigger. */
+static inline const char *eptrace_trigger__name(uint32_t trigger)
+{
+	static const char *const names[] = { "request", "timeout", "cuda-error", "hang",    "death",
+					     "sigterm", "exit",	   "peer",	 "recovery" };
+
+	return trigger - 1 < sizeof(names) / sizeof(*names) ? names[trigger - 1] : NULL;
+}
 
 enum eptrace_process_state {
 	EPTRACE_PROCESS_UNKNOWN = 0,
