@@ -353,13 +353,12 @@ enum eptrace_trigger {
 	EPTRACE_ON_RECOVERY, /* taken from a ring file that had been left behind */
 };
 
-/* Returns NULL for a number that is no trigger. */
 static inline const char *eptrace_trigger__name(uint32_t trigger)
 {
 	static const char *const names[] = { "request", "timeout", "cuda-error", "hang",    "death",
 					     "sigterm", "exit",	   "peer",	 "recovery" };
 
-	return trigger - 1 < sizeof(names) / sizeof(*names) ? names[trigger - 1] : NULL;
+	return trigger - 1 < sizeof(names) / sizeof(*names) ? names[trigger - 1] : "unknown";
 }
 
 enum eptrace_process_state {
