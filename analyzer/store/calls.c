@@ -159,17 +159,17 @@ static void put_frame(struct row *row, const struct call *call)
 
 static void store_call(struct row *row, int64_t verdict, const struct call *call)
 {
-	const struct eptrace_call *shape = call->host ? &call->host->made->body.call : NULL;
 	const struct eptrace_launch *launch = call->host ? call->host->launch : NULL;
 	const struct eptrace_record *start = call->frame ? call->frame->start : NULL;
+	uint32_t phases = call->host ? call->host->made->body.call.phases : start ? start->aux : 0;
 	struct bank bank = bank_of(call);
 
 	row__int(row, verdict);
 	row__int(row, call->number);
 	row__int(row, call->history->rank);
-	row__word(row, names__op(shape ? shape->op : call->frame->op));
+	row__word(row, names__op(history__op(call->history, call->number)));
 	row__word(row, state_of(call));
-	row__int(row, shape ? shape->phases == EPTRACE_SEND : start && start->aux == EPTRACE_SEND);
+	row__int(row, phases == EPTRACE_SEND);
 	row__int(row, call->host && call->host->while_pending);
 	row__word(row, signals_of(&bank, launch));
 	row__int_if(row, bank.region, bank.region ? bank.region->buffer : 0);

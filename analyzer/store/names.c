@@ -76,23 +76,6 @@ const char *names__dtype(uint32_t dtype)
 	return dtype < LENGTH_OF(names) ? names[dtype] : NULL;
 }
 
-const char *names__trigger(uint32_t trigger)
-{
-	static const char *const names[] = {
-		[EPTRACE_ON_REQUEST] = "request",
-		[EPTRACE_ON_TIMEOUT] = "timeout",
-		[EPTRACE_ON_CUDA_ERROR] = "cuda-error",
-		[EPTRACE_ON_HANG] = "hang",
-		[EPTRACE_ON_DEATH] = "death",
-		[EPTRACE_ON_SIGTERM] = "sigterm",
-		[EPTRACE_ON_EXIT] = "exit",
-		[EPTRACE_ON_PEER] = "peer",
-		[EPTRACE_ON_RECOVERY] = "recovery",
-	};
-
-	return trigger < LENGTH_OF(names) ? names[trigger] : NULL;
-}
-
 const char *names__process_state(uint32_t state)
 {
 	static const char *const names[] = {

@@ -10,7 +10,6 @@ const char *names__op(uint32_t op);
 const char *names__phases(uint32_t phases);
 const char *names__layout(uint32_t layout);
 const char *names__dtype(uint32_t dtype);
-const char *names__trigger(uint32_t trigger);
 const char *names__process_state(uint32_t state);
 
 #endif

@@ -43,6 +43,11 @@ static void begin_row(struct row *row, const struct incident *incident,
 	row__int(row, history->rank);
 }
 
+static const char *reason_for(const struct dump *dump)
+{
+	return dump->is_snapshot ? eptrace_trigger__name(dump->header.snapshot.trigger) : NULL;
+}
+
 static void store_dumps(struct row *row, const struct incident *incident,
 			const struct history *history)
 {
@@ -56,7 +61,7 @@ static void store_dumps(struct row *row, const struct incident *incident,
 		row__text(row, dump->name, strlen(dump->name), false);
 		row__int_if(row, dump->is_snapshot, snapshot->ordinal);
 		row__nonzero(row, snapshot->time_ns);
-		row__word(row, names__trigger(snapshot->trigger));
+		row__word(row, reason_for(dump));
 		row__word(row, names__process_state(snapshot->process_state));
 		row__int(row, dump->damaged_blocks);
 		row__text(row, notes, length, true);
@@ -170,7 +175,7 @@ static void put_process(struct row *row, const struct history *history)
 	const uint32_t state = last->snapshot.process_state;
 
 	row__int(row, last->pid);
-	row__word(row, names__trigger(first->snapshot.trigger));
+	row__word(row, reason_for(history->first));
 	row__word(row, first->flags & EPTRACE_CLOSED
 			       ? "closed"
 			       : names__process_state(first->snapshot.process_state));
