@@ -1,4 +1,4 @@
-"""The aarch64 build, run by qemu, gives the recorded dumps the verdicts that this machine's does."""
+"""Under qemu, the aarch64 build gives the recorded dumps the same verdicts as this one."""
 
 import json
 
