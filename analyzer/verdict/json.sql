@@ -1,4 +1,5 @@
 -- One verdict as a JSON object. docs/analyzer.md describes it.
+-- A subquery hands over JSON as plain text in newer SQLite, so each one goes through json().
 WITH described AS (
     SELECT f.id, json_object(
         'id', f.id,
@@ -11,7 +12,8 @@ WITH described AS (
         'summary', printable(f.summary),
         'advice', printable(coalesce(advice, '')),
         'source', source,
-        'events', (SELECT json_group_array(event) FROM citations WHERE finding = f.id)) AS object
+        'events', json((SELECT json_group_array(event) FROM citations WHERE finding = f.id))
+    ) AS object
     FROM findings f JOIN verdicts v ON v.id = f.verdict WHERE v.id = :verdict
     ORDER BY f.id IS NOT v.root_cause, f.id)
 SELECT json_object(
@@ -30,11 +32,11 @@ SELECT json_object(
         'first_call', first_call,
         'last_call', last_call),
     'root_cause', json((SELECT object FROM described WHERE id = v.root_cause)),
-    'findings', (SELECT json_group_array(json(object)) FROM described),
-    'symptoms', (
+    'findings', json((SELECT json_group_array(json(object)) FROM described)),
+    'symptoms', json((
         SELECT json_group_array(
             json_object('label', printable(label), 'summary', printable(summary)))
-        FROM symptoms WHERE verdict = v.id),
+        FROM symptoms WHERE verdict = v.id)),
     'summary', printable(coalesce((SELECT summary FROM findings WHERE id = v.root_cause), summary)),
     'needs', printable(needs),
     'seen', printable(seen),
@@ -42,11 +44,11 @@ SELECT json_object(
     'suspects', json(suspects),
     'straggler', :straggler,
     'cuda_error', cuda_error,
-    'advice', (
+    'advice', json((
         SELECT json_group_array(
             json_object('name', name, 'text', printable(text), 'source', source))
-        FROM advice WHERE verdict = v.id),
-    'warnings', (
+        FROM advice WHERE verdict = v.id)),
+    'warnings', json((
         SELECT json_group_array(printable(message)) FROM warnings
-        WHERE verdict = v.id OR verdict IS NULL AND :with_general_warnings))
+        WHERE verdict = v.id OR verdict IS NULL AND :with_general_warnings)))
 FROM verdicts v WHERE v.id = :verdict;

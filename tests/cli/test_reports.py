@@ -125,3 +125,11 @@ def test_escape_codes_stay_text(wedge, tmp_path):
         assert "\x1b" not in shown and "\\x1b[31m" in shown
     names = [e["args"]["name"] for e in trace_of(hostile, tmp_path) if e["ph"] == "M"]
     assert any("</script><img" in name for name in names)
+
+
+def test_nested_json_does_not_depend_on_the_sqlite_version():
+    """Newer SQLite would quote these as strings, which the one installed here may not show."""
+    scripts = [path for path in ROOT.glob("analyzer/**/*.sql") if "json_object" in path.read_text()]
+    assert scripts
+    for script in scripts:
+        assert not re.search(r"', \(\s*SELECT json_", script.read_text()), script

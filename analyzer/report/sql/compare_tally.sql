@@ -37,12 +37,12 @@ SELECT json_object(
 	'calls', (SELECT coalesce(sum(last), 0)
 		FROM (SELECT max(last_call) AS last FROM verdicts GROUP BY run_id, group_id)),
 	'longest_run', (SELECT coalesce(max(last_call), 0) FROM verdicts),
-	'findings', (SELECT json_group_object(kind, runs) FROM (
+	'findings', json((SELECT json_group_object(kind, runs) FROM (
 		SELECT kind, count(DISTINCT coalesce(v.run_id, v.id)) AS runs
-		FROM findings f JOIN verdicts v ON v.id = f.verdict GROUP BY kind)),
-	'root_causes', (SELECT json_group_object(kind, call) FROM (
+		FROM findings f JOIN verdicts v ON v.id = f.verdict GROUP BY kind))),
+	'root_causes', json((SELECT json_group_object(kind, call) FROM (
 		SELECT kind, coalesce(min(call), 1) AS call
-		FROM findings f JOIN verdicts v ON v.root_cause = f.id GROUP BY kind)),
+		FROM findings f JOIN verdicts v ON v.root_cause = f.id GROUP BY kind))),
 	'patterns', json_object(
 		'handle-aliasing', (SELECT coalesce(sum(n), 0) FROM collisions),
 		'buffer-overlap', (SELECT count(*) FROM switches WHERE other_shape),

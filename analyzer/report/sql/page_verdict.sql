@@ -5,17 +5,17 @@ SELECT json_object(
 	'rankCount', v.rank_count, 'backend', printable(substr(v.backend, 1, 100)),
 	'library', printable(substr(v.library, 1, 100)),
 	'firstCall', v.first_call, 'lastCall', v.last_call,
-	'findings', (SELECT json_group_array(json_object(
+	'findings', json((SELECT json_group_array(json_object(
 		'id', id, 'kind', kind, 'call', call, 'confidence', confidence, 'observed', observed,
 		'causedBy', caused_by, 'summary', printable(substr(summary, 1, 1000)),
 		'advice', printable(substr(advice, 1, 1000)), 'events', json(events)))
 		FROM (SELECT * FROM findings WHERE verdict = v.id
-			ORDER BY id IN (SELECT root_cause FROM verdicts) DESC, id LIMIT 30)),
-	'symptoms', (SELECT json_group_array(json_array(printable(label),
+			ORDER BY id IN (SELECT root_cause FROM verdicts) DESC, id LIMIT 30))),
+	'symptoms', json((SELECT json_group_array(json_array(printable(label),
 			printable(substr(summary, 1, 500))))
-		FROM (SELECT * FROM symptoms WHERE verdict = v.id LIMIT 10)),
-	'advice', (SELECT json_group_array(printable(substr(text, 1, 1000)))
-		FROM (SELECT * FROM advice WHERE verdict = v.id LIMIT 10)),
-	'warnings', (SELECT json_group_array(printable(substr(message, 1, 500)))
-		FROM (SELECT * FROM warnings WHERE coalesce(verdict, v.id) = v.id LIMIT 20)))
+		FROM (SELECT * FROM symptoms WHERE verdict = v.id LIMIT 10))),
+	'advice', json((SELECT json_group_array(printable(substr(text, 1, 1000)))
+		FROM (SELECT * FROM advice WHERE verdict = v.id LIMIT 10))),
+	'warnings', json((SELECT json_group_array(printable(substr(message, 1, 500)))
+		FROM (SELECT * FROM warnings WHERE coalesce(verdict, v.id) = v.id LIMIT 20))))
 FROM verdicts v WHERE v.id = :verdict
