@@ -22,7 +22,12 @@ install: all ## install below PREFIX, and DESTDIR if that is set
 DIST := eptrace-$(VERSION)
 dist: ## pack the committed sources into a tarball
 	@mkdir -p $(BUILD)
+ifneq ($(wildcard .git),)
 	git archive --prefix=$(DIST)/ --output=$(BUILD)/$(DIST).tar.gz HEAD
+else
+	tar -czf $(BUILD)/$(DIST).tar.gz --transform 's,^,$(DIST)/,' --exclude __pycache__ \
+		$(filter-out $(BUILD) build eptrace-demo eptrace-dumps,$(wildcard * .c* .gitignore))
+endif
 
 deb: all ## build a Debian package; needs dpkg-dev
 	rm -rf $(BUILD)/deb
