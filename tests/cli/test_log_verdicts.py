@@ -137,6 +137,12 @@ def test_an_xid_after_the_trap_is_no_cause(code):
     assert cause(judge(WAITS_FOR_3, TRAPPED, xid(code))) == ("late-rank", [3])
 
 
+@pytest.mark.parametrize("code", [13, 31, 43, 45, 79, 109, 999])
+def test_an_xid_with_a_garbled_address_spoils_nothing(code):
+    garbled = f"NVRM: Xid (PCI:0000:2b{'A' * 40}:00): {code}, Ch 8"
+    assert judge(WAITS_FOR_3, garbled)["suspects"] == [3]
+
+
 def test_software_xids():
     fault = xid(31, "Ch 8, intr 0. MMU Fault: ENGINE GRAPHICS GPC0 faulted @ 0x7f_00000000.")
     assert cause(judge(MEMBERS, fault, xid(43))) == ("illegal-access", [3])

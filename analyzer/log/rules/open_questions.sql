@@ -31,7 +31,8 @@ FROM (SELECT l.cuda_error, l.what, rank_set(l.rank) AS ranks,
 	(SELECT has_waits FROM log_facts);
 
 INSERT INTO log_symptoms
-SELECT 'Xid ' || xid, what || ', on GPU ' || gpu || iif(count(DISTINCT gpu) > 1, ' and others', '')
+SELECT 'Xid ' || xid,
+	what || coalesce(', on GPU ' || max(gpu), '') || iif(count(DISTINCT gpu) > 1, ' and others', '')
 FROM (SELECT *, min(id) FROM log_lines WHERE xid IS NOT NULL AND meaning = 'effect' GROUP BY xid, gpu)
 GROUP BY xid ORDER BY min(id) LIMIT 4;
 
