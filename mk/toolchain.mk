@@ -40,10 +40,10 @@ HOST_CFLAGS = -std=c11 -fPIC -fvisibility=hidden -pthread $(WARNINGS) $(INCLUDES
 HOST_LDFLAGS = -pthread -Wl,--as-needed $(SANITIZER_FLAGS) $(LDFLAGS)
 DEVICE_FLAGS = -std=c++20 -O3 -lineinfo $(INCLUDES) $(DEFINES) $(if $(WERROR),-Werror all-warnings) \
 	$(addprefix -Xcompiler ,$(WARNINGS))
-ANALYZER_LIBS := -lsqlite3 -larchive -lpcre2-8 -lzstd -lz -l:libstdc++.so.6
+ANALYZER_LIBS := -lsqlite3 -larchive -lpcre2-8 -ldw -lelf -lzstd -lz -l:libstdc++.so.6
 SYSTEM_LIBS := $(ANALYZER_LIBS) -lm -ldl
 
-NEEDED_HEADERS := sqlite3.h archive.h pcre2.h zstd.h zlib.h
+NEEDED_HEADERS := sqlite3.h archive.h pcre2.h zstd.h zlib.h elfutils/libdw.h
 ifneq ($(shell $(CC) $(CPPFLAGS) -DPCRE2_CODE_UNIT_WIDTH=8 $(NEEDED_HEADERS:%=-include %) \
 	-E -xc /dev/null >/dev/null 2>&1 || echo missing),)
 $(warning $(CC) cannot find all of $(NEEDED_HEADERS); `make deps` installs them)

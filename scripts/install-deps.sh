@@ -3,8 +3,8 @@
 set -eu
 
 packages="gcc libc6-dev make pkg-config libsqlite3-dev libpcre2-dev zlib1g-dev libzstd-dev
-	libarchive-dev libopenmpi-dev openmpi-bin libcmocka-dev python3-pytest python3-pytest-xdist
-	python3-venv sqlite3 zstd $*"
+	libarchive-dev libelf-dev libdw-dev libopenmpi-dev openmpi-bin libcmocka-dev python3-pytest
+	python3-pytest-xdist python3-venv sqlite3 zstd $*"
 
 if ! command -v apt-get >/dev/null; then
 	echo "This is not Debian or Ubuntu. Install your system's equivalents of: $packages" >&2

@@ -52,14 +52,33 @@ build_libarchive() (
 	MAKEFLAGS='' make --silent -j"$(nproc)" install-libLTLIBRARIES install-includeHEADERS >/dev/null
 )
 
+# conda-forge's shared libelf and libdw would need the system's zlib. They are joined into one
+# library that has it inside. That stays shared, so that a user can replace it as the LGPL wants.
+build_elfutils() {
+	local from=$folder/elfutils to=$folder/libraries library
+	create --prefix "$from" --platform "$platform" --no-deps elfutils=0.194
+	cp -r "$from"/include/* "$to/include"
+	cp "$from"/conda-meta/elfutils-*.json "$to/conda-meta"
+	# zlib has a function of that name too.
+	for library in dw elf; do
+		"$folder/compiler/bin/$host-objcopy" --redefine-sym crc32=elfutils_crc32 \
+			"$from/lib/lib$library.a" "$from/$library.a"
+	done
+	"$folder/compiler/bin/$host-gcc" -shared -s -o "$to/lib/libelfutils.so" \
+		-Wl,-soname,libelfutils.so,-z,defs,--as-needed,--exclude-libs,libz.a:libbz2.a \
+		-Wl,--whole-archive "$from"/{dw,elf}.a -Wl,--no-whole-archive \
+		-L"$to/lib" -lzstd -llzma -l:libbz2.a -l:libz.a -pthread -ldl
+}
+
 gather_licenses() {
 	local to=$folder/licenses package unpacked
 	install -D -m 644 "$here/bundled.md" "$to/README.md"
-	for package in bzip2 liblzma libzlib lz4-c zstd; do
+	for package in bzip2 elfutils liblzma libzlib lz4-c zstd; do
 		unpacked=$(sed -n 's/.*"extracted_package_dir": "\(.*\)".*/\1/p' \
 			"$folder/libraries/conda-meta/$package"-[0-9]*.json)
 		cp -r "$unpacked/info/licenses" "$to/$package"
 	done
+	install -m 644 -t "$to/elfutils" /usr/share/common-licenses/GPL-3
 	install -D -m 644 -t "$to/pcre2" "$folder"/libraries/share/doc/pcre2/LICENCE*
 	install -D -m 644 -t "$to/libarchive" "$folder"/libarchive/{COPYING,debian/copyright}
 	install -D -m 644 -t "$to/gcc" "$folder"/compiler/share/licenses/gcc/* \
@@ -74,5 +93,6 @@ create --prefix "$folder/libraries" --platform "$platform" "libsqlite=$sqlite" p
 	liblzma-devel lz4-c bzip2
 fetch_libarchive
 build_libarchive
+build_elfutils
 gather_licenses
-rm -rf "$folder/apt" "$folder/libarchive"
+rm -rf "$folder"/{apt,libarchive,elfutils}

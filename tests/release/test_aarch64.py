@@ -18,5 +18,5 @@ def test_same_verdict(name):
     result = run(*QEMU, *LIBRARIES, ANALYZER, "analyze", "--json", RECORDED / name)
     verdict = json.loads(result.stdout)
     # Only the rings of EP groups have events.
-    assert verdict["job"]["events" if verdict["job"]["group"] else "ranks"] > 0
+    assert verdict["job"]["events"] > 0 if verdict["job"]["group"] else verdict["seen"]
     assert verdict == analyze(RECORDED / name)

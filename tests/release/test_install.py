@@ -48,7 +48,7 @@ def from_debian_package(work):
     make(ROOT, "deb", f"BUILD={BUILD}")
     (package,) = BUILD.glob("eptrace_*.deb")
     depends = run("dpkg-deb", "--field", package, "Depends", expect=0).stdout
-    assert "libsqlite3" in depends and "libarchive" in depends
+    assert all(name in depends for name in ("libsqlite3", "libarchive", "libelf", "libdw"))
     run("dpkg-deb", "--extract", package, work, expect=0)
     return work / "usr"
 

@@ -12,7 +12,7 @@ QEMU = shutil.which("qemu-aarch64-static")
 PLATFORMS = {"x86_64": "linux-64", "aarch64": "linux-aarch64"}
 PACKAGES = "/venv/lib/python3.9/site-packages"
 TREE = f"{PACKAGES}/eptrace/tree"
-UNWANTED = ("sqlite", "pcre2", "zstd", "archive", "cuda", "mpi")
+UNWANTED = ("sqlite", "pcre2", "zstd", "archive", "elf", "dw", "cuda", "mpi")
 LONG = 1200
 
 
