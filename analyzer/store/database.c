@@ -9,11 +9,12 @@
 
 EMBED_FILE(schema_sql, "analyzer/schema.sql");
 EMBED_FILE(log_schema_sql, "analyzer/read/log/schema.sql");
+EMBED_FILE(recorder_schema_sql, "analyzer/read/recorder/schema.sql");
 EMBED_FILE(migration_sql, "analyzer/store/migration.sql");
 
 /* "EPTR". The version rises when the schema gains something; older files are migrated. */
 #define APPLICATION_ID "1162892370"
-#define SCHEMA_VERSION "2"
+#define SCHEMA_VERSION "3"
 #define UNJOURNALED "PRAGMA journal_mode = OFF; PRAGMA synchronous = OFF;"
 
 static const char settings[] = "PRAGMA page_size = 32768; PRAGMA cache_size = -200000;" UNJOURNALED
@@ -55,6 +56,7 @@ sqlite3 *database__new(struct events_source *source)
 
 	if (db && !sql__run(db, "settings", settings) && !sql__run(db, "schema", schema_sql) &&
 	    !sql__run(db, "log schema", log_schema_sql) &&
+	    !sql__run(db, "recorder schema", recorder_schema_sql) &&
 	    (!source || !make_events_virtual(db, source)))
 		return db;
 	sqlite3_close(db);
