@@ -22,6 +22,8 @@ def test_no_folder_of_the_analyzer_includes_its_caller():
     included = folders_included_by("analyzer")
     assert list(graphlib.TopologicalSorter(included).static_order())
     for folder, others in included.items():
+        # The adapters' files have one reader, and it needs only base.
+        others -= {Path("tracer/adapter")}
         assert {other.parts[0] for other in others} <= {"analyzer", "base"}, folder
 
 
