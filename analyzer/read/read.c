@@ -2,7 +2,10 @@
 
 #include "analyzer/read/archive/archive.h"
 #include "analyzer/read/bundle/bundle.h"
+#include "analyzer/read/core/core.h"
+#include "analyzer/read/flight/flight.h"
 #include "analyzer/read/log/log.h"
+#include "analyzer/read/ras/ras.h"
 #include "base/file.h"
 
 #include <fcntl.h>
@@ -34,14 +37,10 @@ static void refuse_database(struct input *input)
 static void read_log(struct input *input)
 {
 	struct readers *readers = input->file->context;
-	const struct selection *selection = &readers->selection;
 
 	/* A supervisor leaves its verdicts beside the dumps. */
 	if (!fnmatch("*verdict-run+([0-9a-f])-@(incident|hazard)*([!/])", input->name,
 		     FNM_EXTMATCH))
-		return;
-	/* Nothing ties the logs in a folder of many runs to the chosen one. */
-	if (selection->list || (selection__is_one_run(selection) && !input->named))
 		return;
 	if (!readers->logs)
 		readers->logs = log_reader__new(readers->db);
@@ -54,18 +53,22 @@ static const struct reader {
 	bool (*recognize)(struct input *input); /* NULL: by its first bytes, if any are given */
 	const char *magic;
 	size_t size;
+	bool lacks_run; /* nothing in it says which run it is of */
 } table[] = {
 	{ bundle__read_hidden, .recognize = is_hidden },
 	{ read_dump, .recognize = catalog__recognize },
-	{ refuse_database, NULL, database_magic, sizeof(database_magic) },
-	{ bundle__read, NULL, "\x28\xb5\x2f\xfd", 4 },
-	{ gzip__read, NULL, "\x1f\x8b", 2 },
+	{ refuse_database, .magic = database_magic, .size = sizeof(database_magic) },
+	{ bundle__read, .magic = "\x28\xb5\x2f\xfd", .size = 4 },
+	{ gzip__read, .magic = "\x1f\x8b", .size = 2 },
 	{ archive__read, .recognize = archive__recognize },
+	{ core__read, .recognize = core__recognize, .lacks_run = true },
+	{ flight__read, .recognize = flight__recognize, .lacks_run = true },
+	{ ras__read, .recognize = ras__recognize, .lacks_run = true },
 	{ bundle__read, .recognize = bundle__recognize_remains },
-	{ utf16__read, NULL, "\xff\xfe", 2 },
-	{ utf16__read, NULL, "\xfe\xff", 2 },
+	{ utf16__read, .magic = "\xff\xfe", .size = 2 },
+	{ utf16__read, .magic = "\xfe\xff", .size = 2 },
 	{ read_dump, .recognize = catalog__recognize_remains },
-	{ read_log, NULL, "", 0 },
+	{ read_log, .magic = "", .size = 0, .lacks_run = true },
 };
 
 static bool recognizes(const struct reader *reader, struct input *input)
@@ -80,10 +83,15 @@ static bool recognizes(const struct reader *reader, struct input *input)
 
 static void choose_reader(struct input *input)
 {
+	const struct selection *selection = &((struct readers *)input->file->context)->selection;
 	const struct reader *reader = table;
 
 	while (!recognizes(reader, input))
 		reader++;
+	/* Nothing ties such a file in a folder of many runs to the chosen one. */
+	if (reader->lacks_run &&
+	    (selection->list || (selection__is_one_run(selection) && !input->named)))
+		return;
 	reader->read(input);
 }
 

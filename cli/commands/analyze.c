@@ -129,8 +129,9 @@ const struct command analyze_command = {
 	.summary = "name the cause of a fault, from dumps and logs",
 	.help = "Usage: eptrace analyze PATH... [OPTION]...\n"
 		"Name the root cause of a fault, and what it led to. Each PATH is a folder, a dump, a\n"
-		"bundle, a job log, an archive of these, or - for standard input; a database saved with\n"
-		"--db can stand alone.\n"
+		"bundle, a job log, a dump of PyTorch's Flight Recorder, a report of NCCL's RAS, a CUDA\n"
+		"core dump, an archive of these, or - for standard input; a database saved with --db\n"
+		"can stand alone.\n"
 		"The exit status is 0 if clean, 1 if a fault was found, 2 on bad usage or if nothing\n"
 		"could be read, and 3 if the evidence is inconclusive.\n"
 		"\n"
