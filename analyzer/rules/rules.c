@@ -113,6 +113,8 @@ int rules__apply(sqlite3 *db)
 	error = error ? error : run_stage(db, FOLDER "gather/", 0);
 	if (!error && sql__integer(db, "SELECT count(*) FROM log_files"))
 		error = run_stage(db, FOLDER "gather_logs/", 0);
+	if (!error && sql__integer(db, "SELECT count(*) FROM recorder_files"))
+		error = run_stage(db, FOLDER "gather_recorders/", 0);
 
 	const int64_t count = sql__integer(db, "SELECT max(id) FROM verdicts");
 

@@ -5,6 +5,7 @@
  *   kinds/     once: each kind's place in a chain, and every sentence (see sentence.c)
  *   gather/    once: fills the tables that all sources share
  *   gather_logs/  once, if there are logs: adds their ranks, waits and faults to those tables
+ *   gather_recorders/  once, if there are files of other recorders: the same for those
  *   evidence/  for each verdict, which is :verdict: temporary tables that several rules read
  *   findings/  for each verdict: the rules, which yield a kind and its arguments
  *   verdict/   for each verdict: the chain, the root cause, and what is left in doubt

@@ -1,6 +1,6 @@
 -- With no other cause, the first error that came before any wait is the cause. A weak one, such as
 -- any exception, may have been caught, and surely was if the log goes on for long.
--- After: dead_rank reported_faults
+-- After: dead_rank recorded_faults reported_faults
 INSERT INTO findings (verdict, kind, form, ranks, confidence, source, arguments)
 SELECT :verdict, iif(printed_rank IS NOT NULL AND library IS NULL, 'dead-rank', 'job-error'),
     'stated', iif(l.rank IS NULL, '[]', json_array(l.rank)), iif(weak, 'possible', 'likely'), 'log',

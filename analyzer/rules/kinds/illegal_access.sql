@@ -6,5 +6,5 @@ INSERT INTO sentences VALUES
     kernel launched was {last_kernel}.]][{after_a_death?} A peer had just died, and its memory had
     gone with it.]'),
 ('illegal-access.advice', 'Check [{phase?}the call''s buffers, shapes and routing ids|{kernels?}that
-    kernel''s arguments|that rank''s buffers, shapes and routing ids], or run it under
-    compute-sanitizer.');
+    kernel''s arguments|{kernel?}that kernel''s arguments|that rank''s buffers, shapes and routing
+    ids], or run it under compute-sanitizer.');
