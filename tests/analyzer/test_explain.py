@@ -15,7 +15,7 @@ FAULTS += ["config", "overflow", "mask"]
 PLAIN = (
     "a about after and are as at be before both but by for from had has have hold in is its last "
     "made meets not of on only or over passed returned sent since than that the to took until was "
-    "were while with add kept line number out reports their"
+    "were while with add kept line number out reports their also launched"
 )
 
 

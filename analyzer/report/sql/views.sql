@@ -6,11 +6,13 @@ SELECT id AS verdict, strftime('%Y-%m-%dT%H:%M:%SZ', seconds, 'unixepoch') AS ti
     datetime(seconds, 'unixepoch') || ' UTC' AS time_text, run_name, group_name, printable(coalesce(
         'run ' || run_name || printf('%s%s', ', group ' || group_name,
             ', incident ' || nullif(incident, 0)),
-        (SELECT 'the logs from ' || title FROM log_job WHERE verdict = id), 'the logs')) AS title
+        (SELECT 'the logs from ' || title FROM log_job WHERE verdict = id),
+        (SELECT 'the files from ' || name FROM recorder_files WHERE verdict = v.id),
+        'the logs')) AS title
 FROM (SELECT *, substr(run_id, 1, 8) AS run_name,
     substr(ltrim(substr(group_id, 1, 15), '0') || substr(group_id, 16), 1, 8) AS group_name,
     coalesce(time_ns, (SELECT min(time_ns) FROM dumps WHERE verdict = v.id)) / 1000000000 AS seconds
-    FROM verdicts v);
+    FROM verdicts v) v;
 
 -- Only a check of every rank's output, from the hazard's call on, shows that it did no harm.
 CREATE TEMP VIEW IF NOT EXISTS causes AS
@@ -114,7 +116,10 @@ work AS (
     FROM named JOIN rank_launches USING (verdict, rank)
     WHERE held AND state IN ('entered', 'candidate') AND kind NOT IN ('graph', 'wait')
     GROUP BY verdict, rank HAVING NOT is_late)
-SELECT verdict, rank, j.job_rank, i.host, i.gpu, i.pid, stack, kernels,
+SELECT verdict, rank, j.job_rank, i.host, i.gpu, i.pid, kernels, coalesce(stack, (
+        SELECT frames FROM group_ranks g JOIN flight_waits w USING (process)
+            JOIN flight_stacks s ON s.id = w.stack
+        WHERE (g.verdict, g.rank) = (named.verdict, named.rank))) AS stack,
     printable(coalesce(
         iif(in_one, 'in ' || work.what, (
             SELECT plural(count(*), 'at the kernel ', 'at one of the kernels ')

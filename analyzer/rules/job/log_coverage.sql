@@ -1,8 +1,10 @@
 -- What the logs add to a verdict's coverage.
--- After: wording
+-- After: recorder_coverage wording
 UPDATE verdicts AS v SET library = coalesce(v.library, j.library),
     layers = coalesce(layers || ',', '') || 'log', events = iif(run_id IS NULL, found, events),
-    seen = sentence('log.seen', json_object('dumps', iif(run_id IS NULL, NULL, rtrim(seen, '.')),
+    seen = sentence('log.seen', json_object('dumps', iif(run_id IS NULL
+            AND id NOT IN (SELECT verdict FROM recorder_files WHERE verdict),
+            NULL, rtrim(seen, '.')),
         'files', files, 'lines', lines, 'found', found))
 FROM (SELECT *, (SELECT coalesce(sum(count), 0) FROM log_lines
         WHERE coalesce(verdict = j.verdict, xid) AND meaning NOT IN ('setup', 'member')
@@ -10,4 +12,5 @@ FROM (SELECT *, (SELECT coalesce(sum(count), 0) FROM log_lines
 WHERE v.id = j.verdict;
 
 UPDATE findings SET advice = advice || ' ' || sentence('log.nothing.needs', '{}')
-WHERE kind <> 'hardware-fault' AND verdict IN (SELECT id FROM verdicts WHERE run_id IS NULL);
+WHERE kind <> 'hardware-fault' AND source = 'log'
+    AND verdict IN (SELECT id FROM verdicts WHERE run_id IS NULL);

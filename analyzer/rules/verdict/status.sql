@@ -1,6 +1,6 @@
 -- A doubt makes a verdict without a root cause inconclusive. Beside a hazard that did no harm, it
 -- still says what is needed to explain why the job stopped.
--- After: doubts symptoms
+-- After: doubts recorders symptoms
 UPDATE verdicts SET (summary, needs) = (
     SELECT sentence(name, arguments), sentence(name || '.needs', arguments)
     FROM doubts ORDER BY gravity DESC, rowid)
