@@ -12,7 +12,7 @@ import pytest
 from gpu_jobs import Job, Runs
 from support import RANK_PROGRAM, SANITIZER_EXIT
 
-pytest.register_assert_rewrite("pytorch_jobs")
+pytest.register_assert_rewrite("pytorch_jobs", "recorder_support")
 
 for variable in ("ASAN_OPTIONS", "UBSAN_OPTIONS"):
     os.environ.setdefault(variable, f"exitcode={SANITIZER_EXIT}")

@@ -10,5 +10,9 @@ $(DRIVER_LAUNCHES): tests/gpu/programs/driver_launches.c tests/gpu/programs/sign
 	$(call step,CC) $(CC) $(HOST_CFLAGS) $(CUDA_CFLAGS) $(HOST_LDFLAGS) $< -o $@ \
 		-L$(CUDA_ROOT)/lib64/stubs -L$(CUDA_ROOT)/lib/stubs -lcuda -ldl
 
-TEST_PRODUCTS += $(SIGNING_KERNELS) $(DRIVER_LAUNCHES)
+FAULTY_KERNEL := $(BUILD)/tests/faulty-kernel
+$(FAULTY_KERNEL): tests/gpu/programs/faulty_kernel.cu
+	$(call step,NVCC) $(NVCC) $(DEVICE_FLAGS) $(CUDA_GENCODE) $< -o $@ -L$(CUDA_ROOT)/lib
+
+TEST_PRODUCTS += $(SIGNING_KERNELS) $(DRIVER_LAUNCHES) $(FAULTY_KERNEL)
 endif
