@@ -20,6 +20,7 @@ fuzz: $(FUZZ_NAMES:%=fuzz-run-%) ## fuzz each parser for ten minutes; needs clan
 
 $(FUZZ_NAMES:%=fuzz-run-%): fuzz-run-%: fuzz-build
 	mkdir -p $(FUZZ_BUILD)/corpus/$*
-	EPTRACE_ADAPTERS=adapters $(FUZZ_BUILD)/fuzz_$* $(FUZZ_FLAGS) -timeout=20 -close_fd_mask=3 -verbosity=0 \
+	EPTRACE_ADAPTERS=adapters:tests/gpu/adapters $(FUZZ_BUILD)/fuzz_$* $(FUZZ_FLAGS) \
+		-timeout=20 -close_fd_mask=3 -verbosity=0 \
 		-print_final_stats=1 -artifact_prefix=$(FUZZ_BUILD)/$*- $(FUZZ_BUILD)/corpus/$* \
 		$(wildcard tests/fuzz/seeds/$(*:verdict=dump))
