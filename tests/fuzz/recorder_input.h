@@ -18,7 +18,7 @@
 
 #define SEPARATOR "<next file>"
 
-enum { MAX_FILES = 4, ONE_VERDICT_IN = 16, INPUTS_PER_DATABASE = 200 };
+enum { MAX_FILES = 4, ONE_VERDICT_IN = 256, INPUTS_PER_DATABASE = 2000 };
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 
