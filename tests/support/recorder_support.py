@@ -131,6 +131,6 @@ def check_core(fault, core, line):
 def check_core_beside_dumps(core, dumps, line):
     verdict = analyze(core, dumps, env=RELAY_ADAPTER)
     assert (answer(verdict), len(verdict["verdicts"])) == (("illegal-access", [1]), 1)
-    assert verdict["root_cause"]["call"] == 3
+    assert verdict["root_cause"]["call"] == 3 and "1 core dump" in verdict["seen"]
     assert f"in kernel relay, at faulty_kernel.cu:{line}." in verdict["summary"]
     assert verdict["job"]["run"] and verdict["culprits"][0]["gpu"]
