@@ -1,6 +1,6 @@
 -- What the Flight Recorder or RAS shows outright, unless the dumps show more. It takes the place of
 -- a log's finding of the same kind, and of a log's guesses.
--- After: collective_order core_fault
+-- After: collective_order recorded_cores
 CREATE TEMP TABLE recorded_cause AS
 SELECT * FROM recorded_causes c
 WHERE verdict = :verdict AND turn < 50 AND NOT EXISTS (
