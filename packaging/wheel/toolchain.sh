@@ -8,6 +8,7 @@ arch=$1
 folder=$(realpath -m "$2")
 here=$(realpath "$(dirname "$0")")
 host=$arch-conda-linux-gnu
+tools=$folder/compiler/bin/$host
 
 # SQLite's other builds need ICU, which is ten times its size.
 case $arch in
@@ -24,9 +25,10 @@ create() {
 		--override-channels --channel conda-forge "$@"
 }
 
-# conda-forge's libarchive would bring OpenSSL, libxml2 and the GPL's lzo. The system's source
-# package has its security fixes, and is fetched without a change to apt's own settings.
-fetch_libarchive() (
+# conda-forge's libarchive would bring OpenSSL, libxml2 and the GPL's lzo, and it has no elfutils for
+# Arm. The system's source packages have their security fixes, and are fetched without a change to
+# apt's own settings.
+fetch_sources() (
 	mkdir -p "$folder"/apt/{lists/partial,sources}
 	cd "$folder/apt"
 	for file in /etc/apt/sources.list /etc/apt/sources.list.d/*.{list,sources}; do
@@ -37,48 +39,62 @@ fetch_libarchive() (
 		"-oDir::State::Lists=$PWD/lists" "-oDir::Cache=$PWD" -oAPT::Sandbox::User=root)
 	# Other vendors' repositories often have no sources.
 	"${apt[@]}" update || true
-	"${apt[@]}" source --download-only libarchive
-	dpkg-source -q --no-check --extract libarchive_*.dsc "$folder/libarchive"
+	"${apt[@]}" source --download-only libarchive elfutils
+	for package in libarchive elfutils; do
+		dpkg-source -q --no-check --extract "$package"_*.dsc "$folder/$package"
+	done
 )
+
+configure() {
+	./configure --quiet --host="$host" --prefix="$folder/libraries" "$@" \
+		--disable-{maintainer-mode,dependency-tracking} \
+		CC="$tools-gcc" AR="$tools-ar" RANLIB="$tools-ranlib" \
+		CFLAGS='-O2 -w -fPIC -fstack-protector-strong' \
+		CPPFLAGS="-I$folder/libraries/include" LDFLAGS="-L$folder/libraries/lib"
+}
+
+build() {
+	MAKEFLAGS='' make --silent -j"$(nproc)" "$@" >/dev/null
+}
 
 build_libarchive() (
 	cd "$folder/libarchive"
-	./configure --quiet --host="$host" --prefix="$folder/libraries" --with-pic \
-		--disable-{shared,maintainer-mode,dependency-tracking,acl,xattr,bsdtar,bsdcat,bsdcpio} \
-		--without-{openssl,nettle,xml2,expat,lzo2,libb2} \
-		CC="$folder/compiler/bin/$host-gcc" AR="$folder/compiler/bin/$host-ar" \
-		RANLIB="$folder/compiler/bin/$host-ranlib" CFLAGS='-O2 -w -fstack-protector-strong' \
-		CPPFLAGS="-I$folder/libraries/include" LDFLAGS="-L$folder/libraries/lib"
-	MAKEFLAGS='' make --silent -j"$(nproc)" install-libLTLIBRARIES install-includeHEADERS >/dev/null
+	configure --with-pic --disable-{shared,acl,xattr,bsdtar,bsdcat,bsdcpio} \
+		--without-{openssl,nettle,xml2,expat,lzo2,libb2}
+	build install-libLTLIBRARIES install-includeHEADERS
 )
 
-# conda-forge's shared libelf and libdw would need the system's zlib. They are joined into one
-# library that has it inside. That stays shared, so that a user can replace it as the LGPL wants.
-build_elfutils() {
-	local from=$folder/elfutils to=$folder/libraries library
-	create --prefix "$from" --platform "$platform" --no-deps elfutils=0.194
-	cp -r "$from"/include/* "$to/include"
-	cp "$from"/conda-meta/elfutils-*.json "$to/conda-meta"
+# libelf and libdw become one library with zlib inside. That stays shared, so that a user can
+# replace it as the LGPL wants.
+build_elfutils() (
+	cd "$folder/elfutils"
+	configure --disable-{debuginfod,libdebuginfod,nls,symbol-versioning} --without-{bzlib,lzma,zstd}
+	for library in eu elf cpu ebl dwelf dwfl; do
+		build -C "lib${library#eu}" "lib$library.a"
+	done
+	build -C backends libebl_backends.a
+	build -C libdw libdw.a
+	install -D -m 644 -t "$folder/libraries/include" libelf/{libelf,gelf}.h
+	install -D -m 644 -t "$folder/libraries/include/elfutils" libdw/libdw.h
 	# zlib has a function of that name too.
 	for library in dw elf; do
-		"$folder/compiler/bin/$host-objcopy" --redefine-sym crc32=elfutils_crc32 \
-			"$from/lib/lib$library.a" "$from/$library.a"
+		"$tools-objcopy" --redefine-sym crc32=elfutils_crc32 "lib$library/lib$library.a" "$library.a"
 	done
-	"$folder/compiler/bin/$host-gcc" -shared -s -o "$to/lib/libelfutils.so" \
-		-Wl,-soname,libelfutils.so,-z,defs,--as-needed,--exclude-libs,libz.a:libbz2.a \
-		-Wl,--whole-archive "$from"/{dw,elf}.a -Wl,--no-whole-archive \
-		-L"$to/lib" -lzstd -llzma -l:libbz2.a -l:libz.a -pthread -ldl
-}
+	"$tools-gcc" -shared -s -o "$folder/libraries/lib/libelfutils.so" \
+		-Wl,-soname,libelfutils.so,-z,defs,--as-needed,--exclude-libs,libz.a \
+		-Wl,--whole-archive dw.a elf.a -Wl,--no-whole-archive "$folder/libraries/lib/libz.a" \
+		-pthread -ldl
+)
 
 gather_licenses() {
 	local to=$folder/licenses package unpacked
 	install -D -m 644 "$here/bundled.md" "$to/README.md"
-	for package in bzip2 elfutils liblzma libzlib lz4-c zstd; do
+	for package in bzip2 liblzma libzlib lz4-c zstd; do
 		unpacked=$(sed -n 's/.*"extracted_package_dir": "\(.*\)".*/\1/p' \
 			"$folder/libraries/conda-meta/$package"-[0-9]*.json)
 		cp -r "$unpacked/info/licenses" "$to/$package"
 	done
-	install -m 644 -t "$to/elfutils" /usr/share/common-licenses/GPL-3
+	install -D -m 644 -t "$to/elfutils" "$folder"/elfutils/{COPYING,COPYING-LGPLV3,debian/copyright}
 	install -D -m 644 -t "$to/pcre2" "$folder"/libraries/share/doc/pcre2/LICENCE*
 	install -D -m 644 -t "$to/libarchive" "$folder"/libarchive/{COPYING,debian/copyright}
 	install -D -m 644 -t "$to/gcc" "$folder"/compiler/share/licenses/gcc/* \
@@ -91,7 +107,7 @@ create --prefix "$folder/compiler" "gcc_impl_$platform=15.2" "sysroot_$platform=
 sed -i 's/%{!static:-rpath [^}]*}//' "$folder/compiler/lib/gcc/$host"/*/specs
 create --prefix "$folder/libraries" --platform "$platform" "libsqlite=$sqlite" pcre2 zstd zlib \
 	liblzma-devel lz4-c bzip2
-fetch_libarchive
+fetch_sources
 build_libarchive
 build_elfutils
 gather_licenses
