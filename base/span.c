@@ -65,6 +65,13 @@ bool span__matches(struct span span, struct span pattern)
 	       fnmatch(pattern_string, string, 0) == 0;
 }
 
+uint64_t span__hash(struct span span, uint64_t hash)
+{
+	for (; span.start < span.end; span.start++)
+		hash = (hash ^ (unsigned char)*span.start) * 0x100000001b3ULL;
+	return hash;
+}
+
 const char *span__find(struct span span, const char *string)
 {
 	return span.start ? memmem(span.start, span__length(span), string, strlen(string)) : NULL;

@@ -4,6 +4,7 @@
 
 #include <stdbool.h>
 #include <stddef.h>
+#include <stdint.h>
 
 struct span {
 	const char *start;
@@ -36,6 +37,10 @@ bool span__starts_with(struct span span, const char *prefix);
 
 /* `pattern` is a shell pattern, in which * also matches a slash. */
 bool span__matches(struct span span, struct span pattern);
+
+/* FNV-1a. `hash` is SPAN_HASH_START, or that of what came before. */
+#define SPAN_HASH_START 0xcbf29ce484222325ULL
+uint64_t span__hash(struct span span, uint64_t hash);
 
 /* Where `string` first occurs, or NULL. */
 const char *span__find(struct span span, const char *string);

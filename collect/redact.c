@@ -220,8 +220,8 @@ static void wipe_the_unknown(struct redaction *redaction)
 		if (redaction->dump.damaged[block])
 			memset(redaction->bytes + block * BLOCK, 0, BLOCK);
 	}
-	header->may_ignore &=
-		EPTRACE_FEATURE_PROCESS_ID | EPTRACE_FEATURE_SIGNALS | EPTRACE_FEATURE_JOB_MARKS;
+	header->may_ignore &= EPTRACE_FEATURE_PROCESS_ID | EPTRACE_FEATURE_SIGNALS |
+			      EPTRACE_FEATURE_JOB_MARKS | EPTRACE_FEATURE_CALL_SETTINGS;
 	memset(header->reserved, 0, sizeof(header->reserved));
 }
 

@@ -42,7 +42,8 @@ def test_shim_is_loaded_and_inert(node):
 def test_shim_has_no_function_of_libc_but_dlsym():
     """Nsight Compute finds its own library as the one that has dlopen."""
     exported = run("nm", "-D", "--defined-only", "-j", SHIM, expect=0).stdout.split()
-    assert [n for n in exported if not n.startswith(("cu", "nccl", "eptrace"))] == ["dlsym"]
+    prefixes = ("cu", "nccl", "nvshmem", "eptrace")
+    assert [name for name in exported if not name.startswith(prefixes)] == ["dlsym"]
 
 
 def test_shim_needs_only_the_c_library():

@@ -40,8 +40,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 
 		if (!out)
 			abort();
-		ptx_splice__write_source(&plan, &files, out);
-		(void)ptx_splice__write_module(&plan, &files, &module, &module, out, &error);
+		ptx_splice__write_source(&plan, out);
+		(void)ptx_splice__write_module(&plan, &module, &module, out, &error);
 		(void)fclose(out);
 	}
 	for (size_t i = 0; i < files.block_count; i++)

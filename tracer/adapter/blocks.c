@@ -1,5 +1,6 @@
 #include "tracer/adapter/blocks.h"
 
+#include "base/array.h"
 #include "base/install_tree.h"
 #include "tracer/adapter/formulas.h"
 
@@ -13,12 +14,19 @@
 enum { MAX_BLOCK_LINES = 256 };
 
 const char *const site_kind_names[SITE_KIND_COUNT] = {
-	[SITE_CLEANED] = "cleaned", [SITE_SYNCED] = "synced",
-	[SITE_SENT] = "sent",	    [SITE_NETWORK_SENT] = "network-sent",
-	[SITE_GOT] = "got",	    [SITE_NETWORK_GOT] = "network-got",
-	[SITE_POLLED] = "polled",   [SITE_ARRIVE] = "arrive",
-	[SITE_PASS] = "pass",	    [SITE_READ] = "read",
-	[SITE_TIMEOUT] = "timeout", [SITE_MASK] = "mask",
+	[SITE_CLEANED] = "cleaned",
+	[SITE_SYNCED] = "synced",
+	[SITE_SENT] = "sent",
+	[SITE_NETWORK_SENT] = "network-sent",
+	[SITE_GOT] = "got",
+	[SITE_NETWORK_GOT] = "network-got",
+	[SITE_GOT_NONZERO] = "got-nonzero",
+	[SITE_POLLED] = "polled",
+	[SITE_ARRIVE] = "arrive",
+	[SITE_PASS] = "pass",
+	[SITE_READ] = "read",
+	[SITE_TIMEOUT] = "timeout",
+	[SITE_MASK] = "mask",
 	[SITE_END] = "end",
 };
 
@@ -56,8 +64,9 @@ static const char *read_header(struct site_files *files, bool is_kernel, struct 
 		struct span op = span__take_word(&rest);
 
 		block->is_combine = span__is(op, "combine");
-		if (!block->is_combine && !span__is(op, "dispatch"))
-			return "a kernel is either a dispatch or a combine";
+		block->is_clean = span__is(op, "clean");
+		if (!block->is_combine && !block->is_clean && !span__is(op, "dispatch"))
+			return "a kernel is either a dispatch or a combine, or a clean";
 	}
 	block->name = span__take_word(&rest);
 	return span__length(block->name) && !span__length(rest) ? NULL : "expected one name";
@@ -84,33 +93,84 @@ static const char *read_site(struct site_block *block, struct span rest)
 	return add_site(block, site);
 }
 
-static const char *read_value(struct site_block *block, struct span rest, bool is_config)
+static bool is_shape_name(struct span name)
+{
+	static const char *const names[] = { "hidden",	"topk",	    "dtype",	   "max_tokens",
+					     "experts", "channels", "queue_tokens" };
+
+	for (size_t i = 0; i < LENGTH_OF(names); i++) {
+		if (span__is(name, names[i]))
+			return true;
+	}
+	return false;
+}
+
+static const char *read_value(struct site_block *block, struct span keyword, struct span rest)
 {
 	struct span name = span__trim(span__take_until(&rest, '='));
-	struct site_value value = { name, span__trim(rest), is_config };
+	struct site_value value = { name, span__trim(rest), span__is(keyword, "config"),
+				    span__is(keyword, "shape") };
 
 	if (!span__length(value.name) || !span__length(value.expression))
 		return "expected: let NAME = EXPRESSION";
+	if (value.is_shape && !is_shape_name(name))
+		return "expected: shape hidden|topk|dtype|max_tokens|experts|channels|queue_tokens";
 	return add_value(block, value);
 }
 
-static const char *read_signals(struct site_block *block, struct span rest)
+static const char *read_discipline(struct span rest, uint8_t *discipline, bool *at_least)
 {
-	static const char *const disciplines[] = {
+	static const char *const disciplines[EPTRACE_SLOTS_END] = {
 		[EPTRACE_SLOTS_CLEANED] = "cleaned",	       [EPTRACE_SLOTS_TAGGED] = "tagged",
 		[EPTRACE_SLOTS_COUNTER] = "counter",	       [EPTRACE_SLOTS_SUM] = "sum",
 		[EPTRACE_SLOTS_READER_RESET] = "reader-reset", [EPTRACE_SLOTS_OTHER] = "other",
+		[EPTRACE_SLOTS_BALANCE] = "balance",	       [EPTRACE_SLOTS_ENTERED] = "entered",
 	};
 	struct span word = span__take_word(&rest);
 
-	block->at_least = span__is(rest, "at-least");
-	for (unsigned i = EPTRACE_SLOTS_CLEANED; i <= EPTRACE_SLOTS_OTHER; i++) {
-		if (span__is(word, disciplines[i]) && (block->at_least || !span__length(rest))) {
-			block->discipline = (uint8_t)i;
+	*at_least = span__is(rest, "at-least");
+	for (unsigned i = EPTRACE_SLOTS_CLEANED; i < EPTRACE_SLOTS_END; i++) {
+		if (span__is(word, disciplines[i]) && (*at_least || !span__length(rest))) {
+			*discipline = (uint8_t)i;
 			return NULL;
 		}
 	}
-	return "expected: signals cleaned|tagged|counter|sum|reader-reset|other [at-least]";
+	return "expected: signals cleaned|tagged|counter|sum|reader-reset|balance|entered|other "
+	       "[at-least]";
+}
+
+static const char *add_signals(struct site_block *block, struct site_signals signals)
+{
+	if (block->more_signal_count == SITE_MAX_MORE_SIGNALS)
+		return "more than 4 `more-signals` in one block";
+	block->more_signals[block->more_signal_count++] = signals;
+	return NULL;
+}
+
+static const char *read_more_signals(struct site_block *block, struct span rest)
+{
+	struct site_signals signals = { .prefix = span__take_word(&rest) };
+
+	return read_discipline(rest, &signals.discipline, &signals.at_least)
+		       ?: add_signals(block, signals);
+}
+
+static const char *add_fact(struct site_block *block, struct site_fact fact)
+{
+	if (block->fact_count == SITE_MAX_FACTS)
+		return "more than 8 facts in one block";
+	block->facts[block->fact_count++] = fact;
+	return span__length(fact.text) ? NULL : "expected: fact KEY TEXT";
+}
+
+static const char *read_arguments(struct site_block *block, struct span rest)
+{
+	if (span__is(rest, "unknown")) {
+		block->argument_bytes = SITE_UNKNOWN_ARGUMENTS;
+		return NULL;
+	}
+	block->argument_bytes = span__take_number(&rest);
+	return block->argument_bytes && !span__length(rest) ? NULL : "expected a size";
 }
 
 static bool take_variable(struct span *rest, char *name, size_t size)
@@ -124,15 +184,29 @@ static bool take_variable(struct span *rest, char *name, size_t size)
 	return !strchr(name, '=');
 }
 
+static bool take_option(struct span *rest, const char *option)
+{
+	struct span after = *rest;
+	bool is_there = span__is(span__take_word(&after), option);
+
+	*rest = is_there ? after : *rest;
+	return is_there;
+}
+
 static const char *read_jit(struct site_files *files, struct span rest)
 {
 	struct jit_variables *jit = APPEND(files->jit, files->jit_count);
 
 	if (!jit)
 		return no_memory;
-	if (!take_variable(&rest, jit->compiler, sizeof(jit->compiler)) ||
-	    !take_variable(&rest, jit->cache, sizeof(jit->cache)) || span__length(rest))
-		return "expected: jit COMPILER_VARIABLE CACHE_VARIABLE";
+
+	bool has_both = take_variable(&rest, jit->compiler, sizeof(jit->compiler)) &&
+			take_variable(&rest, jit->cache, sizeof(jit->cache));
+
+	jit->own_folder = take_option(&rest, "own-folder");
+	jit->unquoted = take_option(&rest, "unquoted");
+	if (!has_both || span__length(rest))
+		return "expected: jit COMPILER_VARIABLE CACHE_VARIABLE [own-folder] [unquoted]";
 	return NULL;
 }
 
@@ -141,6 +215,7 @@ static const char *copy_common(struct site_block *block, const struct site_block
 	const char *problem = NULL;
 
 	block->first_thread_only |= common->first_thread_only;
+	block->first_block_only |= common->first_block_only;
 	if (common->discipline) {
 		block->discipline = common->discipline;
 		block->at_least = common->at_least;
@@ -149,6 +224,10 @@ static const char *copy_common(struct site_block *block, const struct site_block
 		problem = add_value(block, common->values[i]);
 	for (size_t i = 0; !problem && i < common->site_count; i++)
 		problem = add_site(block, common->sites[i]);
+	for (size_t i = 0; !problem && i < common->more_signal_count; i++)
+		problem = add_signals(block, common->more_signals[i]);
+	for (size_t i = 0; !problem && i < common->fact_count; i++)
+		problem = add_fact(block, common->facts[i]);
 	return problem;
 }
 
@@ -169,22 +248,31 @@ static const char *read_line(struct site_files *files, size_t first_block, struc
 
 	if (span__is(keyword, "site"))
 		return read_site(block, rest);
-	if (span__is(keyword, "let") || span__is(keyword, "config"))
-		return read_value(block, rest, span__is(keyword, "config"));
+	if (span__is(keyword, "let") || span__is(keyword, "config") || span__is(keyword, "shape"))
+		return read_value(block, keyword, rest);
 	if (span__is(keyword, "signals"))
-		return read_signals(block, rest);
+		return read_discipline(rest, &block->discipline, &block->at_least);
+	if (span__is(keyword, "more-signals"))
+		return read_more_signals(block, rest);
+	if (span__is(keyword, "fact")) {
+		struct span key = span__take_word(&rest);
+
+		return add_fact(block, (struct site_fact){ key, rest });
+	}
 	if (span__is(keyword, "use")) {
 		for (struct site_block *other = &files->blocks[first_block]; other < block; other++)
 			if (!other->is_kernel && span__equals(other->name, rest))
 				return copy_common(block, other);
 		return "no common block of that name comes before";
 	}
-	if (span__is(keyword, "arguments")) {
-		block->argument_bytes = span__take_number(&rest);
-		return block->argument_bytes && !span__length(rest) ? NULL : "expected a size";
-	}
+	if (span__is(keyword, "arguments"))
+		return read_arguments(block, rest);
 	if (span__is(keyword, "first-thread-only") && !span__length(rest)) {
 		block->first_thread_only = true;
+		return NULL;
+	}
+	if (span__is(keyword, "first-block-only") && !span__length(rest)) {
+		block->first_block_only = true;
 		return NULL;
 	}
 	return "unknown keyword";
@@ -193,9 +281,8 @@ static const char *read_line(struct site_files *files, size_t first_block, struc
 /* Without probes, only the host reads a kernel's values, and no compiler would find a mistake. */
 static const struct site_value *find_wrong_value(const struct site_block *block)
 {
-	struct formulas *formulas = block->is_kernel && block->discipline && !block->site_count
-					    ? formulas__compile(block)
-					    : NULL;
+	bool is_read = block->is_kernel && (block->discipline || block->is_clean);
+	struct formulas *formulas = is_read && !block->site_count ? formulas__compile(block) : NULL;
 	const struct site_value *wrong = NULL;
 
 	for (size_t i = 0; formulas && !wrong && i < block->value_count; i++)
@@ -317,6 +404,15 @@ bool site_block__defines(const struct site_block *block, const char *name)
 {
 	for (size_t i = 0; i < block->value_count; i++)
 		if (span__is(block->values[i].name, name))
+			return true;
+	return false;
+}
+
+bool site_block__needs_constants(const struct site_block *block)
+{
+	for (size_t i = 0; i < block->value_count; i++)
+		if (span__find(block->values[i].expression, "constant(") ||
+		    span__find(block->values[i].expression, "argument_bytes"))
 			return true;
 	return false;
 }

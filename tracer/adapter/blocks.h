@@ -16,6 +16,7 @@ enum site_kind {
 	SITE_NETWORK_SENT,
 	SITE_GOT,
 	SITE_NETWORK_GOT,
+	SITE_GOT_NONZERO,
 	SITE_POLLED,
 	SITE_ARRIVE,
 	SITE_PASS,
@@ -39,13 +40,32 @@ struct site_value {
 	struct span name;
 	struct span expression;
 	bool is_config; /* all ranks of a group must agree on it */
+	bool is_shape;	/* they must do so call by call */
 };
+
+struct site_fact {
+	struct span key;
+	struct span text;
+};
+
+/* The slots of a `more-signals` line, whose values have its prefix in front of their names. */
+struct site_signals {
+	struct span prefix;
+	uint8_t discipline;
+	bool at_least;
+};
+
+enum { SITE_MAX_MORE_SIGNALS = 4, SITE_MAX_FACTS = 8 };
+
+#define SITE_UNKNOWN_ARGUMENTS SIZE_MAX
 
 /* One `kernel` or `common` block. */
 struct site_block {
 	bool is_kernel;
 	bool is_combine;
+	bool is_clean; /* its kernel is no call, but zeroes the banks */
 	bool first_thread_only;
+	bool first_block_only;
 	uint8_t discipline; /* of its `signals` line; 0: it has none */
 	bool at_least;
 	struct span library;   /* the name of its file, less folder and suffix */
@@ -55,12 +75,18 @@ struct site_block {
 	size_t site_count;
 	struct site_value *values;
 	size_t value_count;
+	struct site_signals more_signals[SITE_MAX_MORE_SIGNALS];
+	size_t more_signal_count;
+	struct site_fact facts[SITE_MAX_FACTS];
+	size_t fact_count;
 };
 
 /* The variables with which a library that compiles its kernels at run time is told how. */
 struct jit_variables {
 	char compiler[64];
 	char cache[64];
+	bool own_folder; /* its keys do not tell one compiler from another */
+	bool unquoted;	 /* it hands both paths to a shell as they are */
 };
 
 /* Starts out zeroed. */
@@ -100,6 +126,10 @@ static inline bool site_block__fits(const struct site_block *block, size_t argum
 }
 
 bool site_block__defines(const struct site_block *block, const char *name);
+
+/* Whether a value depends on more of the kernel than the block says: see struct formula_constants.
+ */
+bool site_block__needs_constants(const struct site_block *block);
 bool site_block__has(const struct site_block *block, enum site_kind kind);
 
 #endif

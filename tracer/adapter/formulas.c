@@ -13,8 +13,11 @@ enum operation {
 	NUMBER,
 	BLOCKS,
 	THREADS,
+	ARGUMENT_BYTES,
+	CONSTANT,
 	ARGUMENT,
 	LOAD,
+	MEMORY_ID,
 	CHOICE,
 	OR,
 	AND,
@@ -84,7 +87,7 @@ static int add(struct parser *parser, struct term term, int operand_count)
 	struct formulas *formulas = parser->formulas;
 
 	term.steps = 1;
-	term.loads = term.operation == LOAD;
+	term.loads = term.operation == LOAD || term.operation == MEMORY_ID;
 	for (int i = 0; i < operand_count; i++) {
 		if (term.operands[i] == UNKNOWN)
 			return UNKNOWN;
@@ -105,8 +108,18 @@ static int add_number(struct parser *parser, uint64_t number)
 	return add(parser, (struct term){ .operation = NUMBER, .number = number }, 0);
 }
 
+static bool apply(enum operation operation, uint64_t a, uint64_t b, uint64_t *result);
+
 static int add_pair(struct parser *parser, enum operation operation, int left, int right)
 {
+	const struct term *terms = parser->formulas->terms.items;
+	uint64_t number;
+
+	/* So that an offset such as `rest + 8` costs a launch nothing. */
+	if (left != UNKNOWN && right != UNKNOWN && terms[left].operation == NUMBER &&
+	    terms[right].operation == NUMBER &&
+	    apply(operation, terms[left].number, terms[right].number, &number))
+		return add_number(parser, number);
 	return add(parser, (struct term){ .operation = operation, .operands = { left, right } }, 2);
 }
 
@@ -121,20 +134,63 @@ static int parse_until(struct parser *parser, const char *sign)
 
 static int parse_call(struct parser *parser, struct span name)
 {
-	bool reads_argument = span__is(name, "arg32") || span__is(name, "arg64");
+	static const struct {
+		const char *name;
+		enum operation operation;
+		uint64_t bytes;
+	} functions[] = {
+		{ "arg8", ARGUMENT, 1 },       { "arg32", ARGUMENT, 4 },
+		{ "arg64", ARGUMENT, 8 },      { "load32", LOAD, 4 },
+		{ "load64", LOAD, 8 },	       { "constant", CONSTANT, 0 },
+		{ "memory_id", MEMORY_ID, 0 },
+	};
 
 	if (span__is(name, "quotient")) {
 		int dividend = parse_until(parser, ",");
 
 		return add_pair(parser, QUOTIENT, dividend, parse_until(parser, ")"));
 	}
-	if (!reads_argument && !span__is(name, "load32") && !span__is(name, "load64"))
-		return UNKNOWN;
-	return add(parser,
-		   (struct term){ .operation = reads_argument ? ARGUMENT : LOAD,
-				  .operands = { parse_until(parser, ")") },
-				  .number = span__find(name, "32") ? 4 : 8 },
-		   1);
+	for (size_t i = 0; i < LENGTH_OF(functions); i++) {
+		if (span__is(name, functions[i].name))
+			return add(parser,
+				   (struct term){ .operation = functions[i].operation,
+						  .operands = { parse_until(parser, ")") },
+						  .number = functions[i].bytes },
+				   1);
+	}
+	return UNKNOWN;
+}
+
+static int parse_builtin(struct parser *parser, struct span word)
+{
+	static const struct {
+		const char *name;
+		enum operation operation;
+		uint64_t number;
+	} builtins[] = {
+		{ "blocks", BLOCKS, 0 },
+		{ "threads", THREADS, 0 },
+		{ "argument_bytes", ARGUMENT_BYTES, 0 },
+		{ "EPTRACE_SEND", NUMBER, EPTRACE_SEND },
+		{ "EPTRACE_RECV", NUMBER, EPTRACE_RECV },
+		{ "EPTRACE_BF16", NUMBER, EPTRACE_BF16 },
+		{ "EPTRACE_FP16", NUMBER, EPTRACE_FP16 },
+		{ "EPTRACE_FP32", NUMBER, EPTRACE_FP32 },
+		{ "EPTRACE_FP8", NUMBER, EPTRACE_FP8 },
+	};
+	const size_t stated_bytes = parser->formulas->block->argument_bytes;
+
+	for (size_t i = 0; i < LENGTH_OF(builtins); i++) {
+		if (!span__is(word, builtins[i].name))
+			continue;
+		if (builtins[i].operation == ARGUMENT_BYTES && stated_bytes)
+			return add_number(parser, stated_bytes);
+		return add(parser,
+			   (struct term){ .operation = builtins[i].operation,
+					  .number = builtins[i].number },
+			   0);
+	}
+	return UNKNOWN;
 }
 
 static int parse_number(struct parser *parser, struct span word)
@@ -168,17 +224,7 @@ static int parse_word(struct parser *parser)
 
 	int earlier = formulas__find(parser->formulas, word);
 
-	if (earlier >= 0)
-		return parser->formulas->roots[earlier];
-	if (span__is(word, "blocks") || span__is(word, "threads"))
-		return add(
-			parser,
-			(struct term){ .operation = span__is(word, "blocks") ? BLOCKS : THREADS },
-			0);
-	if (span__is(word, "EPTRACE_SEND") || span__is(word, "EPTRACE_RECV"))
-		return add_number(parser,
-				  span__is(word, "EPTRACE_SEND") ? EPTRACE_SEND : EPTRACE_RECV);
-	return UNKNOWN;
+	return earlier >= 0 ? parser->formulas->roots[earlier] : parse_builtin(parser, word);
 }
 
 static int parse_unary(struct parser *parser)
@@ -232,6 +278,27 @@ static int parse_choice(struct parser *parser)
 	choice.operands[2] = parse_choice(parser);
 	parser->depth--;
 	return add(parser, choice, 3);
+}
+
+/* The Itanium ABI writes an integer as L, a letter for its type, its digits and E. */
+struct formula_constants formula_constants__of(struct span symbol, size_t argument_bytes)
+{
+	struct formula_constants constants = { .argument_bytes = argument_bytes };
+
+	while (span__length(symbol) > 3 && constants.count < FORMULA_MAX_CONSTANTS) {
+		if (*symbol.start++ != 'L' || !strchr("bchijlmstxy", *symbol.start))
+			continue;
+
+		const bool is_negative = symbol.start[1] == 'n';
+		const char *digit = symbol.start + 1 + is_negative, *first = digit;
+		uint64_t value = 0;
+
+		for (; digit < symbol.end && isdigit((unsigned char)*digit); digit++)
+			value = value * 10 + (uint64_t)(*digit - '0');
+		if (digit > first && digit < symbol.end && *digit == 'E')
+			constants.values[constants.count++] = is_negative ? -value : value;
+	}
+	return constants;
 }
 
 struct formulas *formulas__compile(const struct site_block *block)
@@ -314,8 +381,10 @@ static bool evaluate(const struct term *terms, int index, const struct formula_i
 		  : term->operation == BLOCKS  ? inputs->blocks
 		  : term->operation == THREADS ? inputs->threads
 					       : 0;
-	if (term->operation < ARGUMENT)
+	if (term->operation < ARGUMENT_BYTES)
 		return true;
+	if (term->operation == ARGUMENT_BYTES)
+		return inputs->constants && (*result = inputs->constants->argument_bytes);
 	if (term->loads && !inputs->read_memory)
 		return false;
 	/* Most values are an argument at a fixed offset, and are read in each launch. */
@@ -327,6 +396,14 @@ static bool evaluate(const struct term *terms, int index, const struct formula_i
 		return inputs->read_argument(inputs->launch, first, result, term->number);
 	if (term->operation == LOAD)
 		return inputs->read_memory(first, result, term->number);
+	if (term->operation == MEMORY_ID)
+		return inputs->memory_id && inputs->memory_id(first, result);
+	if (term->operation == CONSTANT) {
+		if (!inputs->constants || first >= inputs->constants->count)
+			return false;
+		*result = inputs->constants->values[first];
+		return true;
+	}
 	if (term->operation == CHOICE)
 		return evaluate(terms, term->operands[first ? 1 : 2], inputs, result);
 	return evaluate(terms, term->operands[1], inputs, &second) &&

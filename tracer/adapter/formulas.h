@@ -8,6 +8,18 @@
 
 #include "tracer/adapter/blocks.h"
 
+enum { FORMULA_MAX_CONSTANTS = 32 };
+
+/* What is fixed for one kernel: the size of its arguments, and its integer template arguments. */
+struct formula_constants {
+	uint64_t argument_bytes;
+	uint64_t values[FORMULA_MAX_CONSTANTS];
+	size_t count;
+};
+
+/* `symbol` is the kernel's mangled name. */
+struct formula_constants formula_constants__of(struct span symbol, size_t argument_bytes);
+
 /* The readers return false if they cannot. */
 struct formula_inputs {
 	bool (*read_argument)(const void *launch, uint64_t offset, void *to, size_t bytes);
@@ -15,6 +27,8 @@ struct formula_inputs {
 	const void *launch;
 	uint32_t blocks;
 	uint32_t threads;
+	const struct formula_constants *constants;	   /* may be NULL */
+	bool (*memory_id)(uint64_t address, uint64_t *id); /* may be NULL; goes with read_memory */
 };
 
 struct formulas;

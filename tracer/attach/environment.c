@@ -1,6 +1,7 @@
 #include "tracer/attach/environment.h"
 
 #include "tracer/ptx/jit.h"
+#include "tracer/ptx/kit.h"
 #include "tracer/ring/say.h"
 
 #include <errno.h>
@@ -56,12 +57,17 @@ static int preload_shim(const char *tree)
 static int install_wrapper(const struct attach_options *options, const struct site_files *adapters)
 {
 	char wrapper[PATH_MAX];
+	char folder[32];
+	struct ptx_kit kit;
 
 	snprintf(wrapper, sizeof(wrapper), "%s/" PTX_WRAPPER_PATH, options->tree);
 	if (options->jitter && setenv(PTX_JITTER_VARIABLE, options->jitter, 1))
 		return -errno;
+	(void)ptx_kit__load(&kit, options->tree, &(struct error_text){ 0 });
+	snprintf(folder, sizeof(folder), "probes-%016" PRIx64, kit.digest + kit.jitter);
+	ptx_kit__free(&kit);
 
-	int err = ptx_jit__install(adapters, wrapper);
+	int err = ptx_jit__install(adapters, wrapper, folder);
 
 	/* With no compiler nothing is compiled, but a library may have been built with probes. */
 	return err == -ENOENT ? 0 : err;

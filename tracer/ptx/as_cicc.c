@@ -63,7 +63,7 @@ static int compile_probes(struct rewrite *rewrite)
 	char architecture[64];
 
 	if (out)
-		ptx_splice__write_source(&rewrite->plan, &kit->sites, out);
+		ptx_splice__write_source(&rewrite->plan, out);
 	if (close_written(out, source.text, &rewrite->error) < 0)
 		return -EIO;
 	span__take_until(&target, '_');
@@ -97,9 +97,8 @@ static int write_module(struct rewrite *rewrite, const char *path)
 	int result = 0;
 
 	if (out)
-		result = ptx_splice__write_module(&rewrite->plan, &rewrite->kit.sites,
-						  &rewrite->module, &rewrite->probes, out,
-						  &rewrite->error);
+		result = ptx_splice__write_module(&rewrite->plan, &rewrite->module,
+						  &rewrite->probes, out, &rewrite->error);
 	return close_written(out, path, &rewrite->error) < 0 ? -EIO : result;
 }
 

@@ -256,7 +256,7 @@ static int print_version(struct build *build)
 	struct ptx_kit kit;
 
 	(void)ptx_kit__load(&kit, build->tree, &build->error);
-	printf("eptrace %s, probes %08x%s\n", EPTRACE_VERSION, kit.digest,
+	printf("eptrace %s, probes %08x%s\n", EPTRACE_VERSION, (unsigned)(kit.digest >> 32),
 	       kit.jitter ? ", with jitter" : "");
 	ptx_kit__free(&kit);
 	return status < 0 ? EXIT_NOT_FOUND : status;

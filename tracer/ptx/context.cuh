@@ -22,6 +22,9 @@ namespace eptrace
 constexpr uint32_t NO_BINDING = EPTRACE_BINDING_CAPACITY;
 constexpr uint32_t MAX_JITTER_NS = 65536;
 
+/* A failed load takes most of a microsecond. */
+constexpr uint32_t LOADS_A_LONG_WAIT = 256;
+
 /* A warp's status: its lane, its peer and these bits. */
 enum : uint32_t {
 	LANE_MASK = 0x3fff,

@@ -126,7 +126,27 @@ char *ptx_jit__cache_folder(const struct site_files *adapters)
 	return absolute;
 }
 
-int ptx_jit__install(const struct site_files *adapters, const char *wrapper)
+static bool needs_no_quotes(const char *path)
+{
+	return !path[strcspn(path, " \t\n\"'`$&|;<>()*?[]{}~#!\\")];
+}
+
+/* A library that would fail on one of the paths is left to its own compiler. */
+static bool set_variables(const struct jit_variables *jit, const char *wrapper, const char *cache,
+			  const char *probes_folder)
+{
+	char *own = jit->own_folder ? keep_if_writable(join(cache, probes_folder)) : strdup(cache);
+	bool is_usable =
+		own && (!jit->unquoted || (needs_no_quotes(wrapper) && needs_no_quotes(own)));
+	bool succeeded = !is_usable || (setenv(jit->cache, own, 1) == 0 &&
+					setenv(jit->compiler, wrapper, 1) == 0);
+
+	free(own);
+	return succeeded;
+}
+
+int ptx_jit__install(const struct site_files *adapters, const char *wrapper,
+		     const char *probes_folder)
 {
 	char *compiler = ptx_jit__find_compiler(adapters);
 
@@ -138,8 +158,7 @@ int ptx_jit__install(const struct site_files *adapters, const char *wrapper)
 			 setenv(PTX_CACHE_VARIABLE, cache, 1) == 0;
 
 	for (size_t i = 0; installed && i < adapters->jit_count; i++)
-		installed = setenv(adapters->jit[i].cache, cache, 1) == 0 &&
-			    setenv(adapters->jit[i].compiler, wrapper, 1) == 0;
+		installed = set_variables(&adapters->jit[i], wrapper, cache, probes_folder);
 
 	int error = installed ? 0 : -errno;
 

@@ -22,7 +22,9 @@ char *ptx_jit__cache_folder(const struct site_files *adapters);
 /*
  * Sets this process's environment, given the wrapper's absolute path. Returns 0, or a negative
  * errno with nothing changed: -ENOENT if there is no compiler, and so nothing to wrap.
+ * `probes_folder` is a name that changes with the probes, for a library that needs its own cache.
  */
-int ptx_jit__install(const struct site_files *adapters, const char *wrapper);
+int ptx_jit__install(const struct site_files *adapters, const char *wrapper,
+		     const char *probes_folder);
 
 #endif

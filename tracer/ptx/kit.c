@@ -7,13 +7,10 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <zlib.h>
 
 static void add_to_digest(struct ptx_kit *kit, const struct text_file *file)
 {
-	if (span__length(file->text))
-		kit->digest = (uint32_t)crc32_z(kit->digest, (const Bytef *)file->bytes,
-						span__length(file->text));
+	kit->digest = span__hash(file->text, kit->digest);
 }
 
 static int add_file(struct ptx_kit *kit, const char *path, bool has_sites, struct error_text *error)
@@ -62,6 +59,7 @@ int ptx_kit__load(struct ptx_kit *kit, const char *tree, struct error_text *erro
 		.probes_folder = ptx_path__join(tree, "share/eptrace/probes"),
 		.include_folder = ptx_path__join(tree, "include"),
 		.jitter = ptx_jit__variable(PTX_JITTER_VARIABLE),
+		.digest = SPAN_HASH_START,
 	};
 	kit->probes = ptx_path__join(kit->probes_folder.text, "probes.cuh");
 	if (own_probes) {

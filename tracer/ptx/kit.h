@@ -16,7 +16,7 @@ struct ptx_kit {
 	struct ptx_path probes_folder;
 	struct ptx_path include_folder;
 	bool jitter;
-	uint32_t digest; /* changes with anything that changes the probed code */
+	uint64_t digest; /* changes with anything that changes the probed code */
 };
 
 /*

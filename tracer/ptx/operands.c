@@ -45,6 +45,11 @@ const char *ptx_operands__of_load(const struct ptx_statement *load, FILE *out)
 	return move_address(ptx_statement__operand(load, 1), out);
 }
 
+const char *ptx_operands__of_loaded(const struct ptx_statement *load, FILE *out)
+{
+	return move_word("word", load, 0, out);
+}
+
 static bool has_operand(const struct ptx_statement *statement, size_t index, struct span operand)
 {
 	return span__equals(ptx_statement__operand(statement, index), operand);

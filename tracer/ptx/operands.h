@@ -25,6 +25,9 @@ const char *ptx_operands__of_store(const struct ptx_statement *store, FILE *out)
 /* To run before the load. */
 const char *ptx_operands__of_load(const struct ptx_statement *load, FILE *out);
 
+/* For behind the load: its word. */
+const char *ptx_operands__of_loaded(const struct ptx_statement *load, FILE *out);
+
 /* To run before the comparison that decides whether a poll's `load` is repeated. */
 const char *ptx_operands__of_test(const struct ptx_kernel *kernel, size_t load, size_t *comparison,
 				  FILE *out);

@@ -8,7 +8,7 @@
 
 /* The probes of each kind of site, as probes.cuh names them. */
 static const struct {
-	enum { PLAIN, STORE, POLL, DETOUR } shape;
+	enum { PLAIN, STORE, LOAD, POLL, DETOUR } shape;
 	const char *before;
 	const char *after;
 } probes[SITE_KIND_COUNT] = {
@@ -18,6 +18,7 @@ static const struct {
 	[SITE_NETWORK_SENT] = { DETOUR, "before_network", "network_sent" },
 	[SITE_GOT] = { POLL, NULL, "got" },
 	[SITE_NETWORK_GOT] = { POLL, NULL, "network_got" },
+	[SITE_GOT_NONZERO] = { LOAD, NULL, "got_nonzero" },
 	[SITE_POLLED] = { PLAIN, NULL, "polled" },
 	[SITE_ARRIVE] = { STORE, "before_signal", "arrived" },
 	[SITE_PASS] = { POLL, NULL, "passed" },
@@ -74,7 +75,7 @@ static const char *place(struct planner *planner, enum site_kind kind, size_t in
 		return "it is predicated";
 	if (probes[kind].shape == STORE) {
 		problem = ptx_operands__of_store(statement, planner->setup);
-	} else if (probes[kind].shape == POLL) {
+	} else if (probes[kind].shape == POLL || probes[kind].shape == LOAD) {
 		problem = ptx_operands__of_load(statement, planner->setup);
 	} else if (probes[kind].shape == DETOUR) {
 		problem = ptx_operands__of_detour(kernel, index, &detour, planner->setup);
@@ -85,6 +86,8 @@ static const char *place(struct planner *planner, enum site_kind kind, size_t in
 	if (!problem && probes[kind].shape == POLL) {
 		problem = ptx_operands__of_test(kernel, index, &comparison, planner->setup);
 		after = kernel->statements[comparison].outer.start;
+	} else if (!problem && probes[kind].shape == LOAD) {
+		problem = ptx_operands__of_loaded(statement, planner->setup);
 	}
 	insert(planner, after, probes[kind].after);
 	return problem;

@@ -7,12 +7,10 @@
  * of shared memory, and a record only if its lane is one of those that are recorded.
  */
 #include "context.cuh"
+#include "first_block.cuh"
 
 namespace eptrace
 {
-
-/* A failed load takes most of a microsecond. */
-constexpr uint32_t LOADS_A_LONG_WAIT = 256;
 
 template <class Site>
 constexpr uint8_t sent_kind = Site::op == EPTRACE_DISPATCH ? EPTRACE_CNT_SENT : EPTRACE_FLAG_SENT;
@@ -155,6 +153,11 @@ PROBE void loaded(bool accepted, uint8_t kind, uint64_t address, uint32_t word)
 template <class Site> PROBE void got()
 {
 	loaded<Site>(site_word() != site_compared(), got_kind<Site>, site_address(), site_word());
+}
+
+template <class Site> PROBE void got_nonzero()
+{
+	loaded<Site>(site_word() != 0, got_kind<Site>, site_address(), site_word());
 }
 
 /* A network signal may count on from an offset, which is what its poll compares it with. */

@@ -10,6 +10,7 @@
 #define PROBE static METHOD
 
 /* By their offset in the kernel's arguments, which lie as they would in a struct. */
+#define arg8(offset) (arg32((offset) & ~3) >> (offset) % 4 * 8 & 0xff)
 #define arg32(offset) eptrace::argument32<offset>(arguments)
 #define arg64(offset) eptrace::argument64<offset>(arguments)
 
@@ -117,6 +118,12 @@ struct site_defaults {
 
 		asm("rcp.approx.ftz.f32 %0, %1;" : "=f"(reciprocal) : "f"(static_cast<float>(b)));
 		return static_cast<uint32_t>((static_cast<float>(a) + 0.5F) * reciprocal);
+	}
+
+	/* Only the host knows. */
+	PROBE uint64_t memory_id(uint64_t)
+	{
+		return 0;
 	}
 
 	PROBE uint32_t load32(uint64_t global_address)

@@ -1,11 +1,29 @@
 #include "tracer/ptx/splice.h"
 
+#include "tracer/adapter/formulas.h"
+
+#include <inttypes.h>
 #include <string.h>
 
 #define PROBE_NAME "eptrace_%td_%s"
 
-static void write_site_struct(const struct site_block *block, ptrdiff_t number, FILE *out)
+static void write_constants(const struct ptx_entry *entry, FILE *out)
 {
+	const struct formula_constants constants =
+		formula_constants__of(entry->name, entry->argument_bytes);
+
+	(void)fprintf(out,
+		      "\tstatic constexpr int argument_bytes = %zu;\n"
+		      "\tPROBE constexpr uint64_t constant(int index) { return ",
+		      entry->argument_bytes);
+	for (size_t i = 0; i < constants.count; i++)
+		(void)fprintf(out, "index == %zu ? %" PRIu64 "ULL : ", i, constants.values[i]);
+	(void)fputs("0; }\n", out);
+}
+
+static void write_site_struct(const struct ptx_insertion *insertion, ptrdiff_t number, FILE *out)
+{
+	const struct site_block *block = insertion->block;
 	static const enum site_kind optional[] = { SITE_CLEANED, SITE_SYNCED, SITE_POLLED,
 						   SITE_END };
 
@@ -20,6 +38,8 @@ static void write_site_struct(const struct site_block *block, ptrdiff_t number, 
 	for (size_t i = 0; i < sizeof(optional) / sizeof(*optional); i++)
 		(void)fprintf(out, "\tstatic constexpr bool has_%s_site = %d;\n",
 			      site_kind_names[optional[i]], site_block__has(block, optional[i]));
+	if (site_block__needs_constants(block))
+		write_constants(insertion->entry, out);
 	for (size_t i = 0; i < block->value_count; i++) {
 		const struct site_value *value = &block->values[i];
 
@@ -29,31 +49,38 @@ static void write_site_struct(const struct site_block *block, ptrdiff_t number, 
 	(void)fputs("};\n", out);
 }
 
-/* Whether an earlier insertion has the same block and, if it is asked for, the same probe. */
-static bool seen_before(const struct ptx_plan *plan, const struct ptx_insertion *insertion,
-			const char *probe)
+/*
+ * The place of the first insertion that has the same `Site` and, if it is asked for, the same
+ * probe. The kernels of a block share one, unless it depends on their constants.
+ */
+static ptrdiff_t first_alike(const struct ptx_plan *plan, const struct ptx_insertion *insertion,
+			     const char *probe)
 {
-	for (const struct ptx_insertion *other = plan->insertions; other < insertion; other++)
-		if (other->block == insertion->block &&
-		    (!probe || (other->probe && strcmp(other->probe, probe) == 0)))
-			return true;
-	return false;
+	const bool is_per_kernel = site_block__needs_constants(insertion->block);
+	const struct ptx_insertion *other = plan->insertions;
+
+	while (other->block != insertion->block ||
+	       (is_per_kernel && other->entry != insertion->entry) ||
+	       (probe && (!other->probe || strcmp(other->probe, probe) != 0)))
+		other++;
+	return other - plan->insertions;
 }
 
-void ptx_splice__write_source(const struct ptx_plan *plan, const struct site_files *files,
-			      FILE *out)
+void ptx_splice__write_source(const struct ptx_plan *plan, FILE *out)
 {
-	for (size_t i = 0; i < plan->insertion_count; i++) {
+	for (ptrdiff_t i = 0; i < (ptrdiff_t)plan->insertion_count; i++) {
 		const struct ptx_insertion *insertion = &plan->insertions[i];
-		ptrdiff_t number = insertion->block - files->blocks;
+		ptrdiff_t number = first_alike(plan, insertion, NULL);
 
-		if (!seen_before(plan, insertion, NULL))
-			write_site_struct(insertion->block, number, out);
-		if (insertion->probe && !seen_before(plan, insertion, insertion->probe))
+		if (number == i)
+			write_site_struct(insertion, number, out);
+		if (insertion->probe && first_alike(plan, insertion, insertion->probe) == i)
 			(void)fprintf(out,
 				      "extern \"C\" __global__ void " PROBE_NAME
-				      "() { eptrace::%s<site_%td>(); }\n",
-				      number, insertion->probe, insertion->probe, number);
+				      "() { eptrace::%s%s<site_%td>(); }\n",
+				      number, insertion->probe,
+				      insertion->block->first_block_only ? "first_block::" : "",
+				      insertion->probe, number);
 	}
 }
 
@@ -139,9 +166,8 @@ static int write_probe(const struct ptx_insertion *insertion, ptrdiff_t number,
 	return error_text__set(error, "the compiled probes lack %s", name);
 }
 
-int ptx_splice__write_module(const struct ptx_plan *plan, const struct site_files *files,
-			     const struct ptx_module *module, const struct ptx_module *probes,
-			     FILE *out, struct error_text *error)
+int ptx_splice__write_module(const struct ptx_plan *plan, const struct ptx_module *module,
+			     const struct ptx_module *probes, FILE *out, struct error_text *error)
 {
 	const char *copied = module->contents.start;
 	int result = 0;
@@ -155,7 +181,7 @@ int ptx_splice__write_module(const struct ptx_plan *plan, const struct site_file
 		copied = insertion->at;
 		(void)fprintf(out, "\n%s", insertion->setup);
 		if (insertion->probe)
-			result = write_probe(insertion, insertion->block - files->blocks, probes,
+			result = write_probe(insertion, first_alike(plan, insertion, NULL), probes,
 					     out, error);
 	}
 	(void)fwrite(copied, 1, (size_t)(module->text.end - copied), out);

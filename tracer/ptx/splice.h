@@ -7,12 +7,10 @@
 #include <stdio.h>
 
 /* To be compiled after probes.cuh. */
-void ptx_splice__write_source(const struct ptx_plan *plan, const struct site_files *files,
-			      FILE *out);
+void ptx_splice__write_source(const struct ptx_plan *plan, FILE *out);
 
 /* `probes` is what that source was compiled to. Returns 0 or a negative errno. */
-int ptx_splice__write_module(const struct ptx_plan *plan, const struct site_files *files,
-			     const struct ptx_module *module, const struct ptx_module *probes,
-			     FILE *out, struct error_text *error);
+int ptx_splice__write_module(const struct ptx_plan *plan, const struct ptx_module *module,
+			     const struct ptx_module *probes, FILE *out, struct error_text *error);
 
 #endif

@@ -6,9 +6,10 @@
 #include <sys/param.h>
 #include <time.h>
 
-static struct pending_send *pending_of(struct eptrace_ring *ring, uint32_t handle)
+static struct pending_send *pending_of(struct eptrace_ring *ring,
+				       const struct eptrace_host_event *call)
 {
-	return &ring->pending[handle % RING_PENDING_SENDS];
+	return &ring->pending[(call->handle + call->body.call.pairing) % RING_PENDING_SENDS];
 }
 
 static uint64_t extend_hash(uint64_t hash, uint8_t op, uint32_t handle)
@@ -24,7 +25,7 @@ static uint64_t number_call(struct eptrace_ring *ring, const struct eptrace_host
 	if (!(event->body.call.phases & EPTRACE_SEND))
 		return *made - MIN(*made, calls_back);
 	ring->sequence_hash = extend_hash(ring->sequence_hash, event->body.call.op, event->handle);
-	*pending_of(ring, event->handle) = (struct pending_send){ ++*made, ++ring->sends };
+	*pending_of(ring, event) = (struct pending_send){ ++*made, ++ring->sends };
 	return *made;
 }
 
@@ -133,25 +134,24 @@ static uint32_t calls_since(const struct eptrace_ring *ring, const struct pendin
 	return ring__calls_made(ring) - send->call;
 }
 
-struct eptrace_probe eptrace_ring__call(struct eptrace_ring *ring, uint32_t handle,
-					const struct eptrace_call *call, uint64_t capture)
+struct eptrace_probe ring__call(struct eptrace_ring *ring, struct eptrace_host_event event,
+				uint64_t capture)
 {
 	if (!ring__records(ring))
 		return (struct eptrace_probe){ 0 };
 
-	struct eptrace_host_event event = { .kind = EPTRACE_CALL, .handle = handle };
-	struct pending_send *pending = pending_of(ring, handle);
+	struct pending_send *pending = pending_of(ring, &event);
 	struct eptrace_probe probe = ring->probe;
 
 	python__note_launcher();
-	probe.phases = call->phases ? call->phases : EPTRACE_BOTH_PHASES;
-	event.body.call = *call;
+	probe.phases = event.body.call.phases ? event.body.call.phases : EPTRACE_BOTH_PHASES;
 	event.body.call.phases = probe.phases;
 	ring->last = (struct last_call){
 		.capture = capture,
 		.hash_before = ring->sequence_hash,
+		.pending = pending,
 		.pending_before = *pending,
-		.handle = handle,
+		.handle = event.handle,
 		.sends = probe.phases & EPTRACE_SEND,
 		.open = true,
 	};
@@ -169,6 +169,29 @@ struct eptrace_probe eptrace_ring__call(struct eptrace_ring *ring, uint32_t hand
 	ring->last.time_ns = event.time_ns;
 	probe.serial = (uint32_t)event.serial;
 	return probe;
+}
+
+struct eptrace_probe eptrace_ring__call(struct eptrace_ring *ring, uint32_t handle,
+					const struct eptrace_call *call, uint64_t capture)
+{
+	struct eptrace_host_event event = { .kind = EPTRACE_CALL, .handle = handle };
+
+	if (ring)
+		event.body.call = *call;
+	return ring__call(ring, event, capture);
+}
+
+void ring__note_between_calls(struct eptrace_ring *ring, uint16_t kind, uint64_t capture)
+{
+	struct eptrace_host_event event = { .kind = kind };
+
+	if (!ring__records(ring))
+		return;
+	ring->last = (struct last_call){ .capture = capture };
+	if (capture)
+		capture_event(ring, &event, 0);
+	else
+		eptrace_ring__event(ring, &event);
 }
 
 static struct eptrace_host_event event_of_last_call(const struct eptrace_ring *ring, uint16_t kind)
@@ -229,7 +252,7 @@ void eptrace_ring__call_failed(struct eptrace_ring *ring, int code, const char *
 	eptrace_store(&progress->launches_enqueued, progress->launches_enqueued - last->launches);
 	ring->sequence_hash = last->hash_before;
 	ring->sends -= last->sends;
-	*pending_of(ring, last->handle) = last->pending_before;
+	*last->pending = last->pending_before;
 	last->open = false;
 }
 
@@ -260,7 +283,7 @@ static uint32_t replay_steps(struct eptrace_ring *ring, const struct capture *ca
 		if (step->event.kind == EPTRACE_CALL) {
 			call = number_call(ring, &step->event, step->calls_back, &made);
 			hash = event->body.call.sequence_hash = ring->sequence_hash;
-		} else {
+		} else if (step->event.kind == EPTRACE_LAUNCH) {
 			eptrace_store(&ring->call_of_launch[++launch % RING_RECENT_LAUNCHES], made);
 		}
 		event->serial = serial;

@@ -28,7 +28,7 @@ static void publish(struct eptrace_ring *ring, uint32_t index)
 	__atomic_store_n(&shared->number, marks[index].number, __ATOMIC_RELAXED);
 	if (shared->name[0])
 		return;
-	__atomic_fetch_or(&ring->header->may_ignore, EPTRACE_FEATURE_JOB_MARKS, __ATOMIC_RELAXED);
+	ring__offer(ring, EPTRACE_FEATURE_JOB_MARKS);
 	memcpy(shared->name + 1, marks[index].name + 1, NAME_BYTES - 1);
 	__atomic_store_n(shared->name, marks[index].name[0], __ATOMIC_RELEASE);
 }

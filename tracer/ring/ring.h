@@ -24,6 +24,7 @@ struct last_call {
 	uint64_t time_ns;
 	uint64_t capture;
 	uint64_t hash_before;
+	struct pending_send *pending; /* of its handle */
 	struct pending_send pending_before;
 	uint32_t handle;
 	uint32_t graph;
@@ -122,5 +123,17 @@ struct replay_start {
 /* eptrace_ring__replay() in two steps, so that the launch can come between. */
 struct replay_start ring__start_replay(struct eptrace_ring *ring);
 uint32_t ring__replay_from(struct eptrace_ring *ring, uint64_t capture, struct replay_start start);
+
+/* As eptrace_ring__call(), with the CALL's handle, flags and whole body in `event`. */
+struct eptrace_probe ring__call(struct eptrace_ring *ring, struct eptrace_host_event event,
+				uint64_t capture);
+
+/* Records an event without a body in stream order: now, or in each replay of `capture`. */
+void ring__note_between_calls(struct eptrace_ring *ring, uint16_t kind, uint64_t capture);
+
+static inline void ring__offer(struct eptrace_ring *ring, enum eptrace_optional_feature feature)
+{
+	__atomic_fetch_or(&ring->header->may_ignore, feature, __ATOMIC_RELAXED);
+}
 
 #endif

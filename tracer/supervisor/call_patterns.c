@@ -31,8 +31,22 @@ static void note(struct call_patterns *patterns, uint64_t *known, size_t room, u
 static uint64_t shape_of(const struct eptrace_host_event *event)
 {
 	const struct eptrace_call *call = &event->body.call;
-	const uint64_t parts[] = { 0,		call->op,     call->phases, call->layout,
-				   call->dtype, call->hidden, call->topk,   event->graph != 0 };
+	const struct eptrace_call_settings *settings = &event->body.set_call.settings;
+	const uint64_t parts[] = {
+		0,
+		call->op,
+		call->phases,
+		call->layout,
+		call->dtype,
+		call->hidden,
+		call->topk,
+		event->graph != 0,
+		event->flags & EPTRACE_UNORDERED,
+		settings->max_tokens,
+		settings->experts,
+		settings->channels,
+		settings->queue_tokens,
+	};
 
 	return eptrace_entry__sum(parts, sizeof(parts));
 }
@@ -54,11 +68,20 @@ static void read_call(struct call_patterns *patterns, const struct eptrace_host_
 		!(patterns->odd_handles & bit_of(event->handle)) ==
 			!(patterns->odd_handles & bit_of(before->handle)),
 		event->call % 2,
+		patterns->is_pending,
+		patterns->is_overwritten,
 	};
 
 	patterns->relation = 0;
-	if (!(event->body.call.phases & EPTRACE_SEND))
+	patterns->is_pending = event->body.call.phases == EPTRACE_SEND;
+	if (!(event->body.call.phases & EPTRACE_SEND)) {
+		/* It may tell more of the call's shape than its send did. */
+		if (event->body.set_call.settings.queue_tokens)
+			note(patterns, patterns->known, CALL_PATTERNS_MAX, shape_of(event), event);
 		return;
+	}
+	patterns->is_overwritten = false;
+	patterns->replay_calls += !!(event->flags & EPTRACE_REPLAYED);
 	patterns->relation = eptrace_entry__sum(parts, sizeof(parts)) | 1;
 	patterns->odd_handles ^= bit_of(event->handle);
 	patterns->sender = *event;
@@ -92,6 +115,15 @@ static void read_launch(struct call_patterns *patterns, const struct eptrace_hos
 	patterns->relation = 0;
 }
 
+/* The ranks' graphs must have equally many calls. */
+static void read_replay(struct call_patterns *patterns, const struct eptrace_host_event *event)
+{
+	if (patterns->replay_calls)
+		note(patterns, patterns->replay_lengths, REPLAY_LENGTHS_MAX,
+		     2 * patterns->replay_calls, event);
+	patterns->replay_calls = 0;
+}
+
 static void read_mark(struct call_patterns *patterns, const struct eptrace_host_event *event)
 {
 	const struct eptrace_job_mark_change *change = &event->body.job_mark;
@@ -113,6 +145,10 @@ static void read_event(struct call_patterns *patterns, const struct eptrace_host
 		read_call(patterns, event);
 	else if (event->kind == EPTRACE_LAUNCH)
 		read_launch(patterns, event);
+	else if (event->kind == EPTRACE_GRAPH_REPLAY)
+		read_replay(patterns, event);
+	else if (event->kind == EPTRACE_BANKS_CLEANED || event->kind == EPTRACE_BANKS_OVERWRITTEN)
+		patterns->is_overwritten = event->kind == EPTRACE_BANKS_OVERWRITTEN;
 	else if (event->kind == EPTRACE_JOB_MARK)
 		read_mark(patterns, event);
 	else if (event->kind == EPTRACE_OUTPUT_CHECK && event->body.output.wrong)

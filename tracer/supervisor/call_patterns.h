@@ -11,20 +11,24 @@
 
 #include "tracer/supervisor/ring_view.h"
 
-enum { CALL_PATTERNS_MAX = 64, MARK_STRIDES_MAX = 16 };
+enum { CALL_PATTERNS_MAX = 64, MARK_STRIDES_MAX = 16, REPLAY_LENGTHS_MAX = 8 };
 
 /* Zero at first. */
 struct call_patterns {
 	uint64_t known[CALL_PATTERNS_MAX]; /* up to the first 0 */
 	/* Apart, so that an irregular mark uses up only its own room: by number, and by calls. */
 	uint64_t strides[EPTRACE_MAX_JOB_MARKS][2][MARK_STRIDES_MAX];
+	uint64_t replay_lengths[REPLAY_LENGTHS_MAX];
 	uint64_t wrong_output;
 
 	uint64_t serial;		  /* of the last event that was read */
 	struct eptrace_host_event sender; /* the last CALL that had a send phase */
 	struct eptrace_launch launch;	  /* of that, or of the one before */
-	uint64_t relation;    /* of that to the one before; 0: its launch has been read */
-	uint64_t odd_handles; /* a bit for each that has made an odd number of calls */
+	uint64_t relation;     /* of that to the one before; 0: its launch has been read */
+	uint64_t odd_handles;  /* a bit for each that has made an odd number of calls */
+	uint64_t replay_calls; /* of the latest replay */
+	bool is_pending;       /* the last launch only sent */
+	bool is_overwritten;   /* the banks have been, since the last call */
 
 	/* The first new pattern that no snapshot has yet. */
 	uint64_t new_serial; /* 0: there is none */

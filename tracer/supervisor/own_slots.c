@@ -83,6 +83,9 @@ static void add_slots(struct snapshot *snapshot, const struct watch *watch,
 
 	int result = gpu_import__open(&source.gpu, watch->process.settled);
 
+	/* An IPC handle dies with its owner, whose peers' words tell what matters. */
+	if (slots->route == MEMORY_BY_IPC && result == CUDA_INVALID_HANDLE)
+		return;
 	if (result) {
 		SAY_ONCE("cannot read the signal words of rank %" PRIu32 ": %s",
 			 watch->ring.fixed.rank, cuda_error__name(result));

@@ -28,9 +28,9 @@ enum { ANALYZER_LIMIT_S = 120, COMMAND_LIMIT_S = 60, MAX_TEXT_BYTES = 64 << 10 }
 static char hazards_query[] =
 	"SELECT DISTINCT kind FROM findings WHERE caused_by IS NULL AND (confidence <> 'possible'"
 	" AND kind IN ('handle-aliasing', 'graph-replay', 'buffer-overlap', 'early-read',"
-	" 'config-mismatch', 'capacity-overflow')"
+	" 'config-mismatch', 'capacity-overflow', 'overlapping-calls', 'dirty-banks')"
 	" OR confidence = 'proven' AND kind IN ('stale-generation', 'overwritten-signal'))"
-	" OR form = 'marks'"
+	" OR form = 'marks' OR form = 'graphs' AND NOT json_extract(arguments, '$.stopped')"
 	" UNION ALL SELECT DISTINCT 'wrong-output' FROM ranks WHERE wrong_call";
 
 enum { SUBJECT_BYTES = 48, NICENESS = 5 /* of a check, since the job is running */ };

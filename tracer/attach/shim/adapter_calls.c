@@ -1,23 +1,38 @@
 #include "tracer/attach/shim/adapter_calls.h"
 
-#include "base/array.h"
+#include "tracer/attach/shim/adapter_groups.h"
 #include "tracer/attach/shim/captured_calls.h"
 #include "tracer/attach/shim/driver.h"
-#include "tracer/attach/shim/groups.h"
-#include "tracer/ring/ring.h"
+#include "tracer/attach/shim/event_marks.h"
 #include "tracer/ring/session.h"
 
-#include <inttypes.h>
-#include <stdio.h>
-#include <sys/param.h>
-
-enum { MAX_GROUPS = 64, MAX_SLOTS = 1 << 17, MAX_BANKS = 256 };
-
 /* The values that are read from each launch. docs/adapters.md says what they mean. */
-enum value { KEY, RANK, PHASES, TOKENS, POLLED_BANK, CLEANED_BANK, GENERATION, VALUE_COUNT };
+enum value {
+	KEY,
+	RANK,
+	COMBINES,
+	PHASES,
+	TOKENS,
+	POLLED_BANK,
+	CLEANED_BANK,
+	GENERATION,
+	HOOK_KEY,
+	OVERWRITES,
+	FIRST_SHAPE,
+	HIDDEN = FIRST_SHAPE,
+	TOPK,
+	DTYPE,
+	MAX_TOKENS,
+	EXPERTS,
+	CHANNELS,
+	QUEUE_TOKENS,
+	VALUE_COUNT
+};
 
 static const char *const value_names[VALUE_COUNT] = {
-	"key", "rank", "phases", "tokens", "polled_bank", "cleaned_bank", "generation",
+	"key",		"rank",	      "combines", "phases",	"tokens",	"polled_bank",
+	"cleaned_bank", "generation", "hook_key", "overwrites", "hidden",	"topk",
+	"dtype",	"max_tokens", "experts",  "channels",	"queue_tokens",
 };
 
 struct kernel_values {
@@ -25,26 +40,11 @@ struct kernel_values {
 	int indices[VALUE_COUNT];
 };
 
-/* It lasts as long as the process, since no launch tells of its end. */
-struct adapted_group {
-	struct group group;
-	struct span library;
-	const void *context;
-	uint64_t key;
-	uint32_t rank;
-	ARRAY_OF(const struct adapted_kernel *) kernels; /* that it has launched */
-	ARRAY_OF(struct eptrace_region) regions;
-};
-
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static ARRAY_OF(struct kernel_values) known_kernels;
-static struct adapted_group groups[MAX_GROUPS];
-static size_t group_count;
 
-static uint64_t value(const struct launch *launch, const char *name, uint64_t otherwise)
-{
-	return launch__value(launch, span__of(name), otherwise);
-}
+/* Memory that another mode has used, before any group with banks there has made a call. */
+static ARRAY_OF(uint64_t) overwritten;
 
 static struct kernel_values values_of(const struct adapted_kernel *kernel)
 {
@@ -54,8 +54,12 @@ static struct kernel_values values_of(const struct adapted_kernel *kernel)
 		if (known_kernels.items[i].kernel == kernel)
 			return known_kernels.items[i];
 	}
-	for (size_t i = 0; i < VALUE_COUNT; i++)
-		values.indices[i] = formulas__find(kernel->formulas, span__of(value_names[i]));
+	for (size_t i = 0; i < VALUE_COUNT; i++) {
+		int index = formulas__find(kernel->formulas, span__of(value_names[i]));
+		bool counts = index < 0 || i < FIRST_SHAPE || kernel->block->values[index].is_shape;
+
+		values.indices[i] = counts ? index : -1;
+	}
 
 	struct kernel_values *kept = ARRAY_PUSH(known_kernels);
 
@@ -64,209 +68,153 @@ static struct kernel_values values_of(const struct adapted_kernel *kernel)
 	return values;
 }
 
-/* With nothing better, ranks agree on how many groups of the library each has seen before. */
-static uint64_t weak_id(const struct adapted_group *group, uint64_t rank_count)
+/* Returns whether the address was listed, which it no longer is. */
+static bool take_overwritten(uint64_t address)
 {
-	uint64_t id = rank_count;
-
-	for (const char *letter = group->library.start; letter < group->library.end; letter++)
-		id = (id ^ (unsigned char)*letter) * 0x100000001b3ULL;
-	for (const struct adapted_group *other = groups; other < group; other++)
-		id += span__equals(other->library, group->library) && other->rank == group->rank;
-	return id * 0x9e3779b97f4a7c15ULL;
+	for (size_t i = 0; i < overwritten.count; i++) {
+		if (overwritten.items[i] == address) {
+			overwritten.items[i] = overwritten.items[--overwritten.count];
+			return true;
+		}
+	}
+	return false;
 }
 
-static void open_group(struct adapted_group *group, const struct launch *launch)
+/* Tells the group whose banks lie at `address` of a kernel that is not its own. */
+static void note_banks(const struct launch *launch, uint64_t address, enum eptrace_host_kind kind)
 {
-	uint64_t rank_count = value(launch, "ranks", 0);
-	uint64_t id = value(launch, "group_id", 0);
-	char library[64];
+	struct adapted_group *group = adapted_groups__at(launch, address);
+	const bool overwrites = kind == EPTRACE_BANKS_OVERWRITTEN;
 
-	snprintf(library, sizeof(library), "%.*s", SPAN(group->library));
-	if (group->rank >= rank_count || rank_count > EPTRACE_MAX_RANKS) {
-		SAY_ONCE_A_JOB("%s is not traced: its adapter reads rank %" PRIu32 " of %" PRIu64,
-			       library, group->rank, rank_count);
+	if (!group) {
+		take_overwritten(address);
+
+		uint64_t *listed = overwrites ? ARRAY_PUSH(overwritten) : NULL;
+
+		if (listed)
+			*listed = address;
 		return;
 	}
-	group->group.ends_are_counted = true;
-	if (!launch->kernel.adapted->block->site_count)
-		group->group.probes = PROBES_NONE;
-	group__open(&group->group,
-		    (struct eptrace_ring_opts){
-			    .size = sizeof(struct eptrace_ring_opts),
-			    .library = library,
-			    .group_id = id ? id : weak_id(group, rank_count),
-			    .rank = group->rank,
-			    .rank_count = (uint32_t)rank_count,
-			    .lanes = (uint32_t)MIN(value(launch, "slots", rank_count), MAX_SLOTS),
-			    .weak_group_id = !id,
-		    });
-}
 
-static struct adapted_group *find_group(const struct launch *launch, uint64_t key, uint32_t rank)
-{
-	struct span library = launch->kernel.adapted->block->library;
-	const void *context = driver__current_context();
+	const struct stream_capture capture = driver__capture(launch->stream);
 
-	for (struct adapted_group *group = groups; group < groups + group_count; group++) {
-		if (group->key == key && group->rank == rank && group->context == context &&
-		    span__equals(group->library, library))
-			return group;
-	}
-	if (group_count == MAX_GROUPS) {
-		SAY_ONCE_A_JOB(
-			"more than %d groups of adapters without wrappers; the later ones are not traced",
-			MAX_GROUPS);
-		return NULL;
-	}
-
-	struct adapted_group *group = &groups[group_count++];
-
-	*group = (struct adapted_group){
-		.library = library, .context = context, .key = key, .rank = rank
-	};
-	open_group(group, launch);
-	return group;
-}
-
-static void add_config(const struct adapted_group *group, const struct launch *launch)
-{
-	const struct site_block *block = launch->kernel.adapted->block;
-	char key[128];
-
-	for (size_t i = 0; i < block->value_count; i++) {
-		struct span name = block->values[i].name;
-		uint64_t number = block->values[i].is_config
-					  ? launch__value(launch, name, UINT64_MAX)
-					  : UINT64_MAX;
-
-		snprintf(key, sizeof(key), "config.%.*s", SPAN(name));
-		if (number != UINT64_MAX)
-			eptrace_ring__set_fact(group->group.ring, key, "%" PRIu64, number);
-	}
-}
-
-static struct eptrace_region describe_slots(const struct adapted_group *group,
-					    const struct launch *launch)
-{
-	const struct site_block *block = launch->kernel.adapted->block;
-	uint32_t rank_count = group->group.ring->header->rank_count;
-	struct eptrace_region region = {
-		.flags = (block->at_least ? EPTRACE_REGION_AT_LEAST : 0) |
-			 (block->discipline == EPTRACE_SLOTS_SUM ? EPTRACE_REGION_ACCUMULATES : 0),
-		.base = value(launch, "signals", 0),
-		.first_owner = group->rank,
-		.owner_count = 1,
-		.bank_count = (uint32_t)MIN(value(launch, "banks", 1), MAX_BANKS),
-		.slot_count = (uint32_t)MIN(value(launch, "slots", rank_count), MAX_SLOTS),
-		.slot_bytes = (uint32_t)MIN(value(launch, "slot_bytes", sizeof(uint32_t)), 256),
-		.tag_mask = (uint32_t)value(launch, "tag_mask", 0),
-		.recorded_lanes = RECORDED_LANES,
-		.discipline = block->discipline,
-	};
-
-	region.bank_stride = value(launch, "bank_stride", region.slot_count * region.slot_bytes);
-	for (size_t op = 0; op < EPTRACE_OP_COUNT; op++)
-		region.source[op] = (struct eptrace_slot_map){
-			(uint32_t)MAX(value(launch, "slots_a_peer", 1), 1),
-			block->discipline == EPTRACE_SLOTS_SUM ? 0 : rank_count
-		};
-	return region;
-}
-
-/* Dispatch and combine may share their slots, and still lay them out differently. */
-static void add_slots(struct adapted_group *group, const struct launch *launch)
-{
-	struct eptrace_region region = describe_slots(group, launch);
-	struct eptrace_region *kept = NULL;
-
-	if (!region.base)
+	if (overwrites && group->is_overwritten && !capture.id)
 		return;
-	for (size_t i = 0; i < group->regions.count; i++)
-		kept = group->regions.items[i].base == region.base ? &group->regions.items[i]
-								   : kept;
-	if (kept) {
-		region.buffer = kept->buffer;
-		region.source[!launch->op] = kept->source[!launch->op];
-	} else {
-		region.buffer = (uint32_t)group->regions.count;
-		kept = ARRAY_PUSH(group->regions);
-	}
-	if (!kept || !memcmp(kept, &region, sizeof(region)))
-		return;
-	*kept = region;
-	group__add_own_slots(&group->group, &region);
+	ring__note_between_calls(group->group.ring, kind, capture.id);
+	if (capture.id)
+		captured_calls__add(capture.graph, &group->group, capture.id);
+	else
+		group->is_overwritten = overwrites;
 }
 
-static void meet_kernel(struct adapted_group *group, const struct launch *launch)
+/* A launch that only receives completes the latest send with its key. */
+static uint8_t pair_up(struct adapted_group *group, uint64_t hook_key, uint8_t phases)
 {
-	const struct adapted_kernel *kernel = launch->kernel.adapted;
-
-	for (size_t i = 0; i < group->kernels.count; i++) {
-		if (group->kernels.items[i] == kernel)
-			return;
+	if (phases != EPTRACE_RECV) {
+		group->hook_keys[++group->sends % MAX_PENDING_HOOKS] = hook_key;
+		return group->sends % MAX_PENDING_HOOKS;
 	}
+	for (uint32_t back = 0; back < MAX_PENDING_HOOKS; back++) {
+		if (group->hook_keys[(group->sends - back) % MAX_PENDING_HOOKS] == hook_key)
+			return (group->sends - back) % MAX_PENDING_HOOKS;
+	}
+	return group->sends % MAX_PENDING_HOOKS;
+}
 
-	const struct adapted_kernel **met = ARRAY_PUSH(group->kernels);
-
-	if (met)
-		*met = kernel;
-	add_config(group, launch);
-	add_slots(group, launch);
-	if (group->group.probes != PROBES_NONE &&
-	    group__bind_probes(&group->group, launch->function, group->key))
-		SAY_ONCE_A_JOB("no device events: %.*s was not compiled by 'eptrace nvcc'",
-			       SPAN(kernel->block->name));
+/* The host may have waited for the other stream by itself, which leaves that launch ended. */
+static bool may_overlap(struct adapted_group *group, void *stream, uint64_t capture)
+{
+	if (stream_order__launch(&group->last_launch, stream, capture))
+		return false;
+	return capture || (group->group.probes == PROBES_NONE && group->group.events &&
+			   event_marks__newest_is_pending(group->group.events));
 }
 
 static void record_call(struct adapted_group *group, const struct launch *launch,
-			const struct kernel_values *values)
+			const uint64_t *read)
 {
-	const int *at = values->indices;
-	const struct eptrace_call call = {
-		.stream = (uintptr_t)launch->stream,
-		.tokens = (uint32_t)launch__value_at(launch, at[TOKENS], 0),
-		.op = (uint8_t)launch->op,
-		.phases = launch__value_at(launch, at[PHASES], 0) & EPTRACE_BOTH_PHASES,
+	const uint64_t capture = driver__capture(launch->stream).id;
+	const uint8_t phases = read[PHASES] & EPTRACE_BOTH_PHASES;
+	const struct eptrace_host_event event = {
+		.kind = EPTRACE_CALL,
+		.flags = may_overlap(group, launch->stream, capture) && phases != EPTRACE_RECV
+				 ? EPTRACE_UNORDERED
+				 : 0,
+		.body.set_call.call = { .stream = (uintptr_t)launch->stream,
+					.tokens = (uint32_t)read[TOKENS],
+					.hidden = (uint32_t)read[HIDDEN],
+					.topk = (uint32_t)read[TOPK],
+					.op = (uint8_t)launch->op,
+					.phases = phases,
+					.dtype = (uint8_t)read[DTYPE],
+					.pairing = pair_up(group, read[HOOK_KEY], phases) },
+		.body.set_call.settings = { (uint32_t)read[MAX_TOKENS], (uint32_t)read[EXPERTS],
+					    (uint32_t)read[CHANNELS],
+					    (uint32_t)read[QUEUE_TOKENS] },
 	};
 	const struct eptrace_launch banks = {
-		.signal_bank = launch__value_at(launch, at[POLLED_BANK], 0),
-		.cleaned_bank = call.phases == EPTRACE_RECV
-					? 0
-					: launch__value_at(launch, at[CLEANED_BANK], 0),
-		.generation = (uint32_t)launch__value_at(launch, at[GENERATION], 0),
+		.signal_bank = read[POLLED_BANK],
+		.cleaned_bank = phases == EPTRACE_RECV ? 0 : read[CLEANED_BANK],
+		.generation = (uint32_t)read[GENERATION],
 		.blocks = launch->blocks,
 	};
 
-	eptrace_ring__call(group->group.ring, 0, &call, driver__capture(launch->stream).id);
+	if (read[EXPERTS] && group->experts && read[EXPERTS] != group->experts)
+		adapted_group__distrust_slots(group);
+	group->experts = read[EXPERTS] ? (uint32_t)read[EXPERTS] : group->experts;
+	if (take_overwritten(group->key))
+		ring__note_between_calls(group->group.ring, EPTRACE_BANKS_OVERWRITTEN, 0);
+	group->is_overwritten &= capture != 0;
+	ring__call(group->group.ring, event, capture);
 	eptrace_ring__launch(group->group.ring, &banks, 0);
+}
+
+static void begin(struct launch *launch)
+{
+	const struct site_block *block = launch->kernel.adapted->block;
+	const struct kernel_values values = values_of(launch->kernel.adapted);
+	uint64_t read[VALUE_COUNT] = { [RANK] = UINT32_MAX, [COMBINES] = block->is_combine };
+
+	for (size_t i = 0; i < VALUE_COUNT; i++) {
+		if (values.indices[i] >= 0)
+			read[i] = launch__value_at(launch, values.indices[i], read[i]);
+	}
+	if (block->is_clean) {
+		note_banks(launch, read[KEY], EPTRACE_BANKS_CLEANED);
+		return;
+	}
+	if (read[OVERWRITES])
+		note_banks(launch, read[OVERWRITES], EPTRACE_BANKS_OVERWRITTEN);
+
+	struct adapted_group *group = adapted_groups__find(launch, read[KEY], (uint32_t)read[RANK]);
+
+	if (!group)
+		return;
+	launch->group = &group->group;
+	launch->op = read[COMBINES] ? EPTRACE_COMBINE : EPTRACE_DISPATCH;
+
+	const struct met_kernel met = adapted_group__meet(group, launch);
+
+	read[POLLED_BANK] = read[POLLED_BANK] ? read[POLLED_BANK] : met.polled_bank;
+	record_call(group, launch, read);
 }
 
 bool adapter_calls__begin(struct launch *launch)
 {
 	const struct adapted_kernel *kernel = launch->kernel.adapted;
+	const struct site_block *block = kernel->block;
 
-	if (!kernel->block->discipline)
+	if (!block->discipline && !block->is_clean &&
+	    block->argument_bytes != SITE_UNKNOWN_ARGUMENTS)
 		return false;
 	if (!kernel->formulas) {
 		SAY_ONCE_A_JOB(
-			"%.*s is traced as any kernel: its arguments are not those that the adapter %.*s knows",
-			SPAN(kernel->block->name), SPAN(kernel->block->library));
+			"a kernel of %.*s is traced as any kernel: its arguments are not those that the adapter knows",
+			SPAN(block->library));
 		return false;
 	}
 	pthread_mutex_lock(&lock);
-
-	const struct kernel_values values = values_of(kernel);
-	struct adapted_group *group =
-		find_group(launch, launch__value_at(launch, values.indices[KEY], 0),
-			   (uint32_t)launch__value_at(launch, values.indices[RANK], UINT32_MAX));
-
-	if (group && group->group.ring) {
-		launch->group = &group->group;
-		launch->op = kernel->block->is_combine ? EPTRACE_COMBINE : EPTRACE_DISPATCH;
-		meet_kernel(group, launch);
-		record_call(group, launch, &values);
-	}
+	begin(launch);
 	pthread_mutex_unlock(&lock);
 	return launch->group;
 }
@@ -281,4 +229,15 @@ void adapter_calls__end(const struct launch *launch, int result, const char *api
 		captured_calls__add(capture.graph, launch->group, capture.id);
 	else
 		group__follow(launch->group, launch->stream);
+}
+
+void adapter_calls__memory_freed(uint64_t address, uint64_t bytes)
+{
+	pthread_mutex_lock(&lock);
+	adapted_groups__close_in(address, bytes);
+	for (size_t i = overwritten.count; i--;) {
+		if (overwritten.items[i] - address <= bytes)
+			overwritten.items[i] = overwritten.items[--overwritten.count];
+	}
+	pthread_mutex_unlock(&lock);
 }

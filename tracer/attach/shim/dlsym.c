@@ -68,9 +68,10 @@ UNSANITIZED static const char *after(const char *text, const char *prefix)
 UNSANITIZED __attribute__((used)) void *dlsym__choose(void *handle, const char *name)
 {
 	const char *rest = after(name, "cu") ? after(name, "cu") : after(name, "nccl");
+	bool may_be_ours = (rest && *rest >= 'A' && *rest <= 'Z') || after(name, "nvshmem");
 
 	/* RTLD_NEXT is how another preloaded library looks for the function behind its own. */
-	if (!rest || *rest < 'A' || *rest > 'Z' || handle == RTLD_NEXT)
+	if (!may_be_ours || handle == RTLD_NEXT)
 		return loader__next_dlsym();
 	if (after(name, NCCL_PLUGIN_SYMBOL))
 		return nccl_plugin__find;

@@ -98,6 +98,21 @@ int event_marks__post(struct event_marks *marks, void *stream, uint64_t mark, bo
 	return result;
 }
 
+bool event_marks__newest_is_pending(struct event_marks *marks)
+{
+	pthread_mutex_lock(&marks->posting);
+
+	struct cuda_thread_state before = cuda_driver__enter(cuda, marks->context);
+	bool is_pending =
+		marks->posted &&
+		cuda->cuEventQuery(marks->ring[(marks->posted - 1) % EVENT_COUNT].event) ==
+			CUDA_NOT_READY;
+
+	cuda_driver__leave(cuda, before);
+	pthread_mutex_unlock(&marks->posting);
+	return is_pending;
+}
+
 /* Marks pass in order, so this bisects. It starts at the newest, which mostly has. */
 static int bisect(struct event_marks *marks, uint64_t pending, uint64_t *pending_mark)
 {

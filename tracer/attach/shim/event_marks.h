@@ -32,4 +32,7 @@ int event_marks__post(struct event_marks *marks, void *stream, uint64_t mark, bo
 /* Returns a CUresult, such as the context's sticky error. One thread at a time may poll. */
 int event_marks__poll(struct event_marks *marks, struct event_progress *progress);
 
+/* Asks the driver now, from any thread. */
+bool event_marks__newest_is_pending(struct event_marks *marks);
+
 #endif

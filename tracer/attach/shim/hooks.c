@@ -1,6 +1,7 @@
 /* The hooks for the driver's entry points, for kernel launches, and for modules and memory. */
 #include "tracer/attach/shim/hooks.h"
 
+#include "tracer/attach/shim/adapter_calls.h"
 #include "tracer/attach/shim/bindings.h"
 #include "tracer/attach/shim/groups.h"
 #include "tracer/attach/shim/launches.h"
@@ -167,17 +168,24 @@ LOAD_HOOK(cuLibraryLoadFromFile, (void **module, const void *code, LIBRARY_OPTIO
 UNLOAD_HOOK(cuModuleUnload)
 UNLOAD_HOOK(cuLibraryUnload)
 
+static int freed(int result, uint64_t address, size_t bytes)
+{
+	if (!result && settings__layers())
+		adapter_calls__memory_freed(address, bytes);
+	return result;
+}
+
 /* Signal words are shared under every layer, and must not keep the job's memory alive. */
 INTERPOSE(cuMemFree_v2, (uint64_t address), (address))
 {
 	if (settings__layers())
 		ring__memory_freed(address, 0);
-	return next(address);
+	return freed(next(address), address, 0);
 }
 
 INTERPOSE(cuMemUnmap, (uint64_t address, size_t bytes), (address, bytes))
 {
 	if (settings__layers())
 		ring__memory_freed(address, bytes);
-	return next(address, bytes);
+	return freed(next(address, bytes), address, bytes);
 }

@@ -45,40 +45,43 @@ void *entry_point__link(struct entry_point *entry, const void *caller);
 /* NOLINTBEGIN(bugprone-macro-parentheses): declarators and argument lists */
 #define UNPACK(...) __VA_ARGS__
 
-#define STAND_IN(name, function, parameters, arguments, callee)                                  \
-	int function parameters                                                                  \
-	{                                                                                        \
-		name##_function *next = callee;                                                  \
-		const void *outer = interposed_callee;                                           \
-                                                                                                 \
-		interposed_callee = next;                                                        \
-		int result = next ? name##_hook(next, UNPACK arguments) : INTERPOSED_NOT_LOADED; \
-		interposed_callee = outer;                                                       \
-		return result;                                                                   \
+/* clang-format off */
+#define STAND_IN(type, failure, name, function, parameters, arguments, callee)           \
+	type function parameters                                                         \
+	{                                                                                \
+		name##_function *next = callee;                                          \
+		const void *outer = interposed_callee;                                   \
+                                                                                         \
+		interposed_callee = next;                                                \
+		type result = next ? name##_hook(next, UNPACK arguments) : failure;      \
+		interposed_callee = outer;                                               \
+		return result;                                                           \
 	}
 
-#define INTERPOSE(name, parameters, arguments)                                                       \
-	typedef int name##_function parameters;                                                      \
-	static int name##_hook(name##_function *next, UNPACK parameters);                            \
-	static struct entry_point name##_entry;                                                      \
-	SHIM_EXPORT                                                                                  \
-	STAND_IN(name, name, parameters, arguments,                                                  \
-		 entry_point__link(&name##_entry, __builtin_return_address(0)))                      \
-	static STAND_IN(                                                                             \
-		name, name##_0, parameters, arguments,                                               \
-		name##_entry.next                                                                    \
-			[0]) static STAND_IN(name, name##_1, parameters, arguments,                  \
-					     name##_entry.next                                       \
-						     [1]) static STAND_IN(name, name##_2,            \
-									  parameters, arguments,     \
-									  name##_entry.next          \
-										  [2]) static struct \
-		entry_point name##_entry = {                                                         \
-			#name, name, { name##_0, name##_1, name##_2 }, .linked = NULL                \
-		};                                                                                   \
-	static struct entry_point *name##_listed __attribute__((used, section("entry_points"))) =    \
-		&name##_entry;                                                                       \
-	static int name##_hook(name##_function *next, UNPACK parameters)
+#define STAND_IN_COPY(type, failure, name, copy, parameters, arguments)                  \
+	static STAND_IN(type, failure, name, name##_##copy, parameters, arguments,       \
+			name##_entry.next[copy])
+
+/* `failure` is the result where the function has not been loaded. */
+#define INTERPOSE_RETURNING(type, failure, name, parameters, arguments)                  \
+	typedef type name##_function parameters;                                         \
+	static type name##_hook(name##_function *next, UNPACK parameters);               \
+	static struct entry_point name##_entry;                                          \
+	SHIM_EXPORT STAND_IN(type, failure, name, name, parameters, arguments,           \
+		entry_point__link(&name##_entry, __builtin_return_address(0)))           \
+	STAND_IN_COPY(type, failure, name, 0, parameters, arguments)                     \
+	STAND_IN_COPY(type, failure, name, 1, parameters, arguments)                     \
+	STAND_IN_COPY(type, failure, name, 2, parameters, arguments)                     \
+	static struct entry_point name##_entry = {                                       \
+		#name, name, { name##_0, name##_1, name##_2 }, .linked = NULL            \
+	};                                                                               \
+	static struct entry_point *name##_listed                                         \
+		__attribute__((used, section("entry_points"))) = &name##_entry;          \
+	static type name##_hook(name##_function *next, UNPACK parameters)
+/* clang-format on */
+
+#define INTERPOSE(name, parameters, arguments) \
+	INTERPOSE_RETURNING(int, INTERPOSED_NOT_LOADED, name, parameters, arguments)
 /* NOLINTEND(bugprone-macro-parentheses) */
 
 #endif

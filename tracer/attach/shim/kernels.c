@@ -43,6 +43,7 @@ static const struct adapted_kernel *adapt(void *function, const char *name)
 	kernel->formulas = count && site_block__fits(kernel->block, total)
 				   ? formulas__compile(kernel->block)
 				   : NULL;
+	kernel->constants = formula_constants__of(span__of(name), total);
 	kernel->parameter_count = count;
 	memcpy(kernel->parameters, parameters, count * sizeof(*parameters));
 	kernel->earlier = __atomic_exchange_n(&newest, kernel, __ATOMIC_RELAXED);

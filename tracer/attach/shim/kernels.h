@@ -9,6 +9,7 @@ struct adapted_kernel {
 	const struct adapted_kernel *earlier;
 	const struct site_block *block;
 	const struct formulas *formulas; /* NULL: its arguments are not those of the block */
+	struct formula_constants constants;
 	size_t parameter_count;
 	struct parameter {
 		uint32_t offset;

@@ -1,6 +1,7 @@
 #include "tracer/attach/shim/launch.h"
 
 #include "tracer/attach/shim/driver.h"
+#include "tracer/attach/shim/memory_ids.h"
 
 #include <string.h>
 
@@ -49,8 +50,15 @@ static bool read_memory(uint64_t address, void *to, size_t bytes)
 
 static uint64_t evaluate(const struct launch *launch, int index, bool may_load, uint64_t value)
 {
-	const struct formula_inputs inputs = { read_argument, may_load ? read_memory : NULL, launch,
-					       launch->blocks, launch->threads };
+	const struct formula_inputs inputs = {
+		.read_argument = read_argument,
+		.read_memory = may_load ? read_memory : NULL,
+		.launch = launch,
+		.blocks = launch->blocks,
+		.threads = launch->threads,
+		.constants = &launch->kernel.adapted->constants,
+		.memory_id = memory_ids__find,
+	};
 
 	formulas__evaluate(launch->kernel.adapted->formulas, index, &inputs, &value);
 	return value;

@@ -1,6 +1,7 @@
 #include "tracer/attach/shim/process.h"
 
 #include "base/intern.h"
+#include "base/span.h"
 #include "tracer/attach/shim/settings.h"
 #include "tracer/ring/process_ring.h"
 #include "tracer/ring/session.h"
@@ -59,11 +60,7 @@ void process__unlock(void)
 uint32_t process__name(const char *text)
 {
 	size_t length = strnlen(text, MAX_NAME_BYTES);
-	uint64_t hash = length;
-
-	for (size_t i = 0; i < length; i++)
-		hash = (hash ^ (unsigned char)text[i]) * 0x100000001b3ULL;
-
+	uint64_t hash = span__hash((struct span){ text, text + length }, length);
 	int number = process && length ? intern__add(&known_names, &hash) : -1;
 	struct known_name *known = number < 0 ? NULL : intern__at(&known_names, (uint32_t)number);
 

@@ -146,12 +146,13 @@ EPTRACE_INLINE uint32_t eptrace_record__check(const struct eptrace_record *recor
 /* ---- Regions ---- */
 
 enum eptrace_region_flag {
-	EPTRACE_REGION_NETWORK = 1,	  /* decodes records with EPTRACE_NETWORK_ID */
-	EPTRACE_REGION_ACCUMULATES = 2,	  /* senders add to a slot instead of storing */
-	EPTRACE_REGION_READER_RESETS = 4, /* a slot is zeroed by its poll, not by a clean */
-	EPTRACE_REGION_BARRIER = 8,	  /* slots only grow and are never cleaned */
-	EPTRACE_REGION_NEGATED = 16,	  /* a count's word is negated before count_mask applies */
-	EPTRACE_REGION_AT_LEAST = 32,	  /* a poll accepts its own word, or a later one */
+	EPTRACE_REGION_NETWORK = 1,	   /* decodes records with EPTRACE_NETWORK_ID */
+	EPTRACE_REGION_ACCUMULATES = 2,	   /* senders add to a slot instead of storing */
+	EPTRACE_REGION_READER_RESETS = 4,  /* a slot is zeroed by its poll, not by a clean */
+	EPTRACE_REGION_BARRIER = 8,	   /* slots only grow and are never cleaned */
+	EPTRACE_REGION_NEGATED = 16,	   /* a count's word is negated before count_mask applies */
+	EPTRACE_REGION_AT_LEAST = 32,	   /* a poll accepts its own word, or a later one */
+	EPTRACE_REGION_ALL_SIGNALLED = 64, /* each call signals every slot of its bank */
 };
 
 /*
@@ -171,6 +172,9 @@ enum eptrace_discipline {
 	EPTRACE_SLOTS_SUM,	    /* several ranks add to it, and a poll awaits their total */
 	EPTRACE_SLOTS_READER_RESET, /* any word but 0 will do; the poll then zeroes the slot */
 	EPTRACE_SLOTS_OTHER,	    /* none of these: no signal is stale, wiped or overwritten */
+	EPTRACE_SLOTS_BALANCE,	    /* the owner adds and the peer takes away: above 0, it is due */
+	EPTRACE_SLOTS_ENTERED,	    /* no peer signals: the owner counts the barriers it entered */
+	EPTRACE_SLOTS_END,
 };
 
 /* The rank that signals slot s of a bank is (s / divisor) % modulus. Modulus 0: any rank may. */
@@ -228,6 +232,8 @@ enum eptrace_host_kind {
 	EPTRACE_HOST_BARRIER, /* all ranks met here, with their streams drained */
 	EPTRACE_MASK_RESET,   /* all peers were unmasked and every signal bank zeroed */
 	EPTRACE_JOB_MARK,     /* body.job_mark */
+	EPTRACE_BANKS_CLEANED,	   /* all ranks met in a kernel that zeroed every signal bank */
+	EPTRACE_BANKS_OVERWRITTEN, /* a kernel of another mode used the banks' memory */
 	EPTRACE_HOST_KIND_END,
 };
 
@@ -236,6 +242,8 @@ enum eptrace_host_flag {
 	EPTRACE_REPLAYED = 2,
 	EPTRACE_INFERRED =
 		4, /* the body follows from what is known of the build; it was not seen */
+	/* A CALL whose stream does not wait for the launch before, which had not ended. */
+	EPTRACE_UNORDERED = 8,
 };
 
 enum eptrace_layout {
@@ -269,7 +277,16 @@ struct eptrace_call {
 	uint8_t layout;
 	uint8_t dtype;
 	uint8_t routing_dtype;
-	uint8_t reserved[3];
+	uint8_t pairing; /* the same in a send and its completion, if several may be outstanding */
+	uint8_t reserved[2];
+};
+
+/* With EPTRACE_FEATURE_CALL_SETTINGS, these follow a CALL's struct eptrace_call. 0: not known. */
+struct eptrace_call_settings {
+	uint32_t max_tokens;
+	uint32_t experts;
+	uint32_t channels;
+	uint32_t queue_tokens;
 };
 
 struct eptrace_range {
@@ -324,6 +341,10 @@ struct eptrace_host_event {
 	uint32_t graph;	  /* counts the group's captures from 1; 0: none */
 	union {
 		struct eptrace_call call;
+		struct {
+			struct eptrace_call call;
+			struct eptrace_call_settings settings;
+		} set_call;
 		struct eptrace_launch launch;
 		struct eptrace_anchor anchor;
 		struct eptrace_error error;
@@ -386,6 +407,7 @@ enum eptrace_optional_feature {
 	EPTRACE_FEATURE_PROCESS_ID = 1,
 	EPTRACE_FEATURE_SIGNALS = 2,
 	EPTRACE_FEATURE_JOB_MARKS = 4,
+	EPTRACE_FEATURE_CALL_SETTINGS = 8,
 };
 
 /* What ends up in the file while the job runs. The two halves are cache lines apart. */
@@ -480,6 +502,8 @@ struct eptrace_snapshot {
  *   job.rank, job.size  the process's place in the job, as its launcher gave it
  *   backend       cuda, cpu or sim
  *   library       such as epref or nccl-ep;  build: which build of it, told by what it contains
+ *   decoding      untested, if the adapter has never met these kernels at work
+ *   group.row, group.column  with a weak id: rings that share either, at any remove, are one group
  *   layers        a comma-separated list out of api, launch and device
  *   wrong_call    the last call made when the job first found its output wrong; at least 1
  *   config.KEY    a value that must be the same on all ranks of the group: algorithm (ll, ht),

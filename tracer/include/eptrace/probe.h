@@ -87,6 +87,26 @@ EPTRACE_INLINE void eptrace_frame__put(struct eptrace_frame frame, uint32_t cell
 		eptrace_record__write(frame.cells + cell, frame.call, kind, time_ns, signal);
 }
 
+/* The frame of a call, unless the ring is frozen. `thaws` is true in one thread of the launch. */
+EPTRACE_INLINE struct eptrace_frame eptrace_probe__frame_of(const struct eptrace_probe *probe,
+							    uint64_t call, int thaws)
+{
+	struct eptrace_probe_state *state = probe->state;
+	struct eptrace_frame frame = { 0, call };
+	uint64_t frozen_from = eptrace_load(&state->frozen_from);
+	uint64_t frozen_until = eptrace_load(&state->frozen_until);
+
+	if (call < frozen_from || call >= frozen_until) {
+		frame.cells = probe->frames +
+			      (call & probe->frame_mask) * eptrace_frame_records(probe->lanes);
+	} else if (thaws && frozen_until == UINT64_MAX &&
+		   eptrace_load(&probe->progress->kept_saved) >= eptrace_load(&state->kept_count)) {
+		/* From the next call on, so that all blocks of this one agree. */
+		eptrace_store(&state->frozen_until, call + 1);
+	}
+	return frame;
+}
+
 /* The ticket rolls over to the next call only when the last block has drawn it. */
 EPTRACE_INLINE struct eptrace_frame eptrace_probe__enter(const struct eptrace_probe *probe,
 							 uint32_t block, uint32_t blocks)
@@ -96,10 +116,6 @@ EPTRACE_INLINE struct eptrace_frame eptrace_probe__enter(const struct eptrace_pr
 
 	if (!state)
 		return frame;
-
-	uint64_t frozen_from = eptrace_load(&state->frozen_from);
-	uint64_t frozen_until = eptrace_load(&state->frozen_until);
-
 	if (probe->phases & EPTRACE_SEND) {
 		uint64_t share = block ? 1 : (1ULL << EPTRACE_TICKET_SHIFT) - (blocks - 1);
 
@@ -108,15 +124,7 @@ EPTRACE_INLINE struct eptrace_frame eptrace_probe__enter(const struct eptrace_pr
 		frame.call =
 			(eptrace_load(&state->ticket) >> EPTRACE_TICKET_SHIFT) - probe->calls_back;
 	}
-	if (frame.call < frozen_from || frame.call >= frozen_until) {
-		frame.cells = probe->frames + (frame.call & probe->frame_mask) *
-						      eptrace_frame_records(probe->lanes);
-	} else if (block == 0 && frozen_until == UINT64_MAX &&
-		   eptrace_load(&probe->progress->kept_saved) >= eptrace_load(&state->kept_count)) {
-		/* From the next call on, so that all blocks of this one agree. */
-		eptrace_store(&state->frozen_until, frame.call + 1);
-	}
-	return frame;
+	return eptrace_probe__frame_of(probe, frame.call, block == 0);
 }
 
 /* By one thread of the launch. `bank` is the first slot that the call polls. */
