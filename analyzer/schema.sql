@@ -112,7 +112,7 @@ CREATE TABLE calls (
     split         INTEGER, -- 1: it sends and receives in two launches
     while_pending INTEGER, -- 1: made between another call's send and its completion
     graph         INTEGER, -- the capture that it was replayed from
-    preceded_by   TEXT,    -- barrier or reset, if one came since the call before
+    preceded_by   TEXT,    -- barrier, reset or overwrite, if one came since the call before
     tokens        INTEGER,
     hidden        INTEGER,
     topk          INTEGER,
@@ -141,6 +141,12 @@ CREATE TABLE calls (
     host_event    INTEGER, -- its LAUNCH, or else its CALL
     first_event   INTEGER, -- its device records have the ids from here to last_event
     last_event    INTEGER,
+    max_tokens    INTEGER, -- these four only where an adapter reads them call by call
+    experts       INTEGER,
+    channels      INTEGER,
+    queue_tokens  INTEGER,
+    replay_calls  INTEGER, -- in the first call of a replay: how many that has
+    unordered     INTEGER, -- 1: its stream did not wait for the call before, which had not ended
     PRIMARY KEY (verdict, call, rank)
 ) WITHOUT ROWID;
 

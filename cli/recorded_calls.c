@@ -16,13 +16,13 @@
 static const char choose_rank[] =
 	"CREATE TEMP TABLE chosen AS"
 	" WITH worst AS (SELECT id FROM worst_first w WHERE EXISTS"
-	"  (SELECT 1 FROM calls WHERE verdict = w.id AND handle IS NOT NULL) LIMIT 1)"
-	" SELECT verdict, rank FROM calls WHERE verdict = (SELECT id FROM worst) AND handle IS NOT NULL"
+	"  (SELECT 1 FROM calls WHERE verdict = w.id AND host_event IS NOT NULL) LIMIT 1)"
+	" SELECT verdict, rank FROM calls WHERE verdict = (SELECT id FROM worst) AND host_event IS NOT NULL"
 	" GROUP BY rank ORDER BY max(call) DESC, count(*) DESC, rank LIMIT 1;"
 	"CREATE TEMP TABLE made AS"
 	" SELECT *, dense_rank() OVER (ORDER BY handle) - 1 AS handle_name,"
 	"  iif(graph IS NULL, 0, dense_rank() OVER (ORDER BY graph)) AS capture"
-	" FROM calls JOIN chosen USING (verdict, rank) WHERE handle IS NOT NULL AND op IS NOT NULL;"
+	" FROM calls JOIN chosen USING (verdict, rank) WHERE host_event IS NOT NULL AND op IS NOT NULL;"
 	"CREATE INDEX made_by_call ON made (call)";
 
 static const char describe_job[] =
@@ -49,7 +49,7 @@ enum {
 };
 
 static const char list_calls[] =
-	"SELECT call, op = 'combine', split, handle_name, topk, capture, preceded_by IS NOT NULL,"
+	"SELECT call, op = 'combine', split, handle_name, topk, capture, preceded_by IN ('barrier', 'reset'),"
 	" host_event, host_ns IS NULL FROM made ORDER BY call";
 
 enum { CALL, COMBINES, SPLIT, HANDLE, TOPK, CAPTURE, AFTER_BARRIER, HOST_EVENT, UNANNOUNCED };

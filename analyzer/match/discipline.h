@@ -17,7 +17,7 @@ struct match {
 };
 
 /* How a word alone tells whether its signal has come. */
-enum arrival { ARRIVAL_UNTOLD, ARRIVAL_NOT_ZERO, ARRIVAL_RISES };
+enum arrival { ARRIVAL_UNTOLD, ARRIVAL_NOT_ZERO, ARRIVAL_RISES, ARRIVAL_NOT_POSITIVE };
 
 struct discipline {
 	enum arrival arrival;
@@ -27,15 +27,20 @@ struct discipline {
 	void (*explain)(const struct wait *wait, struct fate *fate);
 };
 
-extern const struct discipline cleaned_words, tagged_words, reset_words, counters, sums,
+extern const struct discipline cleaned_words, tagged_words, reset_words, counters, sums, balances,
 	unknown_words;
 
 static inline const struct discipline *discipline__of(const struct place *place)
 {
-	static const struct discipline *const disciplines[] = {
-		[EPTRACE_SLOTS_CLEANED] = &cleaned_words,    [EPTRACE_SLOTS_TAGGED] = &tagged_words,
-		[EPTRACE_SLOTS_COUNTER] = &counters,	     [EPTRACE_SLOTS_SUM] = &sums,
-		[EPTRACE_SLOTS_READER_RESET] = &reset_words, [EPTRACE_SLOTS_OTHER] = &unknown_words,
+	static const struct discipline *const disciplines[EPTRACE_SLOTS_END] = {
+		[EPTRACE_SLOTS_CLEANED] = &cleaned_words,
+		[EPTRACE_SLOTS_TAGGED] = &tagged_words,
+		[EPTRACE_SLOTS_COUNTER] = &counters,
+		[EPTRACE_SLOTS_SUM] = &sums,
+		[EPTRACE_SLOTS_READER_RESET] = &reset_words,
+		[EPTRACE_SLOTS_OTHER] = &unknown_words,
+		[EPTRACE_SLOTS_BALANCE] = &balances,
+		[EPTRACE_SLOTS_ENTERED] = &unknown_words,
 	};
 
 	return disciplines[place__discipline(place)];

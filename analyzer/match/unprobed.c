@@ -4,7 +4,11 @@
  */
 #include "analyzer/match/discipline.h"
 
-enum { SHORTEST_TIMEOUT_NS = 50 * 1000 * 1000, MAX_GRAPH_CALLS = 16 };
+enum {
+	SHORTEST_TIMEOUT_NS = 50 * 1000 * 1000,
+	SETTLED_NS = 1000 * 1000 * 1000,
+	MAX_GRAPH_CALLS = 16
+};
 
 /* What a bank shows of one sender. A sender with several slots counts by the worst. */
 enum sight { UNSEEN, ARRIVED, MISSING };
@@ -15,8 +19,17 @@ struct view {
 	uint64_t call;
 	slot_key bank;
 	enum eptrace_op op;
+	bool is_mixed; /* some sender has signalled only a part of its slots */
+	const struct eptrace_region *region;
 	uint8_t sights[EPTRACE_MAX_RANKS];
 };
+
+static bool has_come(enum arrival arrival, const struct word *word, const struct word *lowest)
+{
+	if (arrival == ARRIVAL_RISES)
+		return counter__is_behind(word->region, lowest->value, word->value);
+	return arrival == ARRIVAL_NOT_POSITIVE ? (int32_t)word->value <= 0 : word->value != 0;
+}
 
 /* Fills the sights. Returns true if some signals have come and others have not. */
 static bool view_bank(const struct rank *rank, struct view *view)
@@ -26,10 +39,11 @@ static bool view_bank(const struct rank *rank, struct view *view)
 	uint32_t found = 0;
 
 	memset(view->sights, UNSEEN, rank->matcher->incident->rank_count);
+	view->is_mixed = false;
 	if (!first)
 		return false;
 
-	const struct eptrace_region *region = first->region;
+	const struct eptrace_region *region = view->region = first->region;
 	const struct eptrace_slot_map source = region->source[view->op];
 	const enum arrival arrival = discipline__of(&(struct place){ .region = region })->arrival;
 	/* A word that is still 0 after the first calls has no sender. */
@@ -49,17 +63,19 @@ static bool view_bank(const struct rank *rank, struct view *view)
 		if (sender >= rank->matcher->incident->rank_count || (skip_zero && !word->value))
 			continue;
 
-		bool came = arrival == ARRIVAL_RISES
-				    ? counter__is_behind(region, lowest->value, word->value)
-				    : word->value;
+		const enum sight sight = has_come(arrival, word, lowest) ? ARRIVED : MISSING;
 
-		view->sights[sender] = MAX(view->sights[sender], came ? ARRIVED : MISSING);
-		found |= came ? ARRIVED : MISSING;
+		view->is_mixed |= view->sights[sender] && view->sights[sender] != sight;
+		view->sights[sender] = MAX(view->sights[sender], sight);
+		found |= sight;
 	}
 	return found == (ARRIVED | MISSING);
 }
 
-/* A replay stands at any of its calls, so there the bank is the one that is partly filled. */
+/*
+ * A replay stands at any of its calls, so there the bank is the one that is partly filled. Where
+ * all of its slots are signalled, the op is the one by which whole senders are missing.
+ */
 static bool find_bank(const struct rank *rank, struct view *view)
 {
 	for (; view->call < view->open_call + MAX_GRAPH_CALLS; view->call++) {
@@ -80,10 +96,14 @@ static bool find_bank(const struct rank *rank, struct view *view)
 		}
 		view->bank = key__bank(place__key(&place));
 		view->op = call->made->body.call.op;
-		if (view_bank(rank, view))
-			return true;
+
+		const bool is_partly_filled = view_bank(rank, view);
+
 		if (!(call->made->flags & EPTRACE_REPLAYED))
-			return false;
+			return is_partly_filled;
+		if (is_partly_filled &&
+		    !(view->is_mixed && (view->region->flags & EPTRACE_REGION_ALL_SIGNALLED)))
+			return true;
 	}
 	return false;
 }
@@ -104,14 +124,38 @@ static void view_group(const struct matcher *matcher, struct view view, struct v
 	}
 }
 
+/* Whether the rank is known to have ended the launch that sends in the call. */
+static bool has_sent(const struct history *history, uint64_t call)
+{
+	return history->last->header.progress.last_call >= call;
+}
+
 /*
- * Returns false if the words do not show a rank that has sent nothing. A slot that is empty here
- * alone may be one that its sender has no cause to signal. `group` is kept from rank to rank.
+ * A sender that has been through the same call must have signalled a slot that each call signals.
+ * One that made the call only lately may have done so after the slot was read.
+ */
+static bool owed_signal(const struct poll *poll, const struct view *view)
+{
+	const struct word *read = signal_words__find(poll->receiver, view->open_call, view->bank);
+	const struct history *sender = poll->sender->history;
+	const struct host_call *call = history__call(sender, view->call);
+
+	return (view->region->flags & EPTRACE_REGION_ALL_SIGNALLED) &&
+	       view->call == view->open_call && call && call->made->body.call.op == view->op &&
+	       sender->first->header.progress.last_call >= view->call &&
+	       elapsed(call->made->time_ns, read->read_ns) > SETTLED_NS;
+}
+
+/*
+ * Returns false if the words show neither a rank that has sent nothing, nor a signal that is owed.
+ * Any other slot that is empty here alone may be one that its sender has no cause to signal.
+ * `group` is kept from rank to rank.
  */
 static bool judge_by_words(struct wait wait, struct view *group)
 {
 	struct poll *poll = &wait.poll;
 	const struct matcher *matcher = poll->receiver->matcher;
+	const struct history *own = poll->receiver->history;
 	struct view view = { .open_call = poll->call, .call = poll->call };
 	bool named = false;
 
@@ -121,22 +165,55 @@ static bool judge_by_words(struct wait wait, struct view *group)
 	    group->bank != view.bank)
 		view_group(matcher, view, group);
 	/* A kernel that has signalled nobody has not begun to wait. */
-	if (group->sights[poll->receiver->history->rank] == MISSING)
+	if (group->sights[own->rank] == MISSING && !has_sent(own, view.call))
 		return true;
 	for (uint32_t peer = 0; peer < matcher->incident->rank_count; peer++) {
 		poll->place.peer = peer;
 		poll->sender = matcher->by_number[peer];
 
 		const struct history *sender = poll->sender ? poll->sender->history : NULL;
+		const bool was_sent = sender && has_sent(sender, view.call);
 
-		if (view.sights[peer] != MISSING || group->sights[peer] != MISSING ||
-		    (sender &&
-		     (sender->outdated || sender->last->header.progress.last_call >= view.call)))
+		if (view.sights[peer] != MISSING || (sender && sender->outdated) ||
+		    (was_sent ? !owed_signal(poll, &view) : group->sights[peer] != MISSING))
 			continue;
-		wait__store(&wait, (struct fate){ sender ? UNSENT : UNKNOWN, .proven = sender });
+		wait__store(&wait, was_sent ? (struct fate){ .kind = LOST }
+					    : (struct fate){ sender ? UNSENT : UNKNOWN,
+							     .proven = sender });
 		named = true;
 	}
 	return named;
+}
+
+/* The rank's own count of the barriers that it has entered, as it stood in the call; or NULL. */
+static const struct word *barriers_entered(const struct rank *rank, uint64_t call)
+{
+	ARRAY_FOR_EACH (word, rank->words) {
+		if (word->region->discipline == EPTRACE_SLOTS_ENTERED && !rank->history->outdated)
+			return signal_words__find(rank, call, word->key);
+	}
+	return NULL;
+}
+
+/* Returns false if no rank is seen to be in another barrier. One that is behind is not in a wait.
+ */
+static bool judge_by_barriers(struct wait wait)
+{
+	const struct word *own = barriers_entered(wait.poll.receiver, wait.poll.call);
+	bool differs = false;
+
+	if (!own)
+		return false;
+	ARRAY_FOR_EACH (peer, wait.poll.receiver->matcher->ranks) {
+		const struct word *theirs = barriers_entered(peer, wait.poll.call);
+
+		wait.poll.sender = peer;
+		wait.poll.place.peer = peer->history->rank;
+		if (theirs && (int32_t)(own->value - theirs->value) > 0)
+			wait__store(&wait, (struct fate){ UNSENT, .proven = true });
+		differs |= theirs && theirs->value != own->value;
+	}
+	return differs;
 }
 
 /*
@@ -157,6 +234,19 @@ static bool may_wait_unseen(const struct rank *rank, const struct frame *frame)
 	return peer_is_behind || !rank->history->regions.spans.count;
 }
 
+/* A process may exit, and with no error, before the end of its last launch has been noticed. */
+static bool left_after(const struct rank *rank, uint64_t call)
+{
+	const struct eptrace_snapshot *last = &rank->history->last->header.snapshot;
+	bool peer_has_ended_it = false;
+
+	ARRAY_FOR_EACH (peer, rank->matcher->ranks)
+		peer_has_ended_it |=
+			peer->history->calls_made > call && has_sent(peer->history, call);
+	return peer_has_ended_it && last->process_state == EPTRACE_PROCESS_EXITED &&
+	       !last->exit_code;
+}
+
 static void judge_rank(struct rank *rank, struct view *group)
 {
 	const struct history *history = rank->history;
@@ -175,7 +265,7 @@ static void judge_rank(struct rank *rank, struct view *group)
 	if (may_wait_unseen(rank, frame)) {
 		wait.since_ns = frame->start->time_ns;
 		wait.event = poll__event_id(&wait.poll, frame->start);
-	} else if (!history->expects_records && made) {
+	} else if (!history->expects_records && made && !left_after(rank, history->calls_made)) {
 		wait.since_ns =
 			history->host.items[made->event]->time_ns + history->device_minus_host_ns;
 		wait.event = history->first_id + (int64_t)made->event;
@@ -183,7 +273,7 @@ static void judge_rank(struct rank *rank, struct view *group)
 		return;
 	}
 	if ((!error || elapsed(wait.since_ns, wait.until_ns) >= SHORTEST_TIMEOUT_NS) &&
-	    wait__matters(&wait) && !judge_by_words(wait, group))
+	    wait__matters(&wait) && !judge_by_barriers(wait) && !judge_by_words(wait, group))
 		wait__store(&wait, (struct fate){ .kind = UNKNOWN });
 }
 

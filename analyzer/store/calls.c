@@ -107,9 +107,9 @@ static const char *signals_of(const struct call *call, const struct bank *bank,
 
 static void put_shape(struct row *row, const struct history *history, const struct host_call *host)
 {
-	static const char *const pauses[] = {
-		[PAUSE_BARRIER] = "barrier", [PAUSE_RESET] = "reset"
-	};
+	static const char *const pauses[] = { [PAUSE_BARRIER] = "barrier",
+					      [PAUSE_RESET] = "reset",
+					      [PAUSE_OVERWRITE] = "overwrite" };
 	const struct eptrace_call *shape = &host->made->body.call;
 	const bool captured = host->made->flags & EPTRACE_CAPTURED;
 
@@ -119,8 +119,9 @@ static void put_shape(struct row *row, const struct history *history, const stru
 	row__word(row, names__dtype(shape->routing_dtype));
 	ROW_PUT(row, nonzero(host->made->handle),
 		known_if(captured || (host->made->flags & EPTRACE_REPLAYED), host->made->graph),
-		shape->tokens, nonzero(shape->hidden), nonzero(shape->topk),
-		nonzero(shape->recv_capacity), nonzero(captured ? 0 : shape->sequence_hash),
+		HOST_CALL__KNOWN(host, call.tokens), nonzero(HOST_CALL__KNOWN(host, call.hidden)),
+		nonzero(HOST_CALL__KNOWN(host, call.topk)), nonzero(shape->recv_capacity),
+		nonzero(captured ? 0 : shape->sequence_hash),
 		known_if(host->wrong >= 0, host->wrong),
 		known_if(!captured, history->host.items[host->event]->time_ns),
 		history->first_id + host->event);
@@ -143,6 +144,27 @@ static void put_launch(struct row *row, const struct eptrace_launch *launch,
 		ROW_PUT(row, known_if(known && range.bytes, range.address + shift),
 			known_if(known && range.bytes, range.address + shift + range.bytes));
 	}
+}
+
+#define SETTING_COLUMNS "max_tokens, experts, channels, queue_tokens, replay_calls, unordered"
+
+static struct eptrace_call_settings settings_of(const struct host_call *call)
+{
+	return (struct eptrace_call_settings){
+		HOST_CALL__KNOWN(call, set_call.settings.max_tokens),
+		HOST_CALL__KNOWN(call, set_call.settings.experts),
+		HOST_CALL__KNOWN(call, set_call.settings.channels),
+		HOST_CALL__KNOWN(call, set_call.settings.queue_tokens),
+	};
+}
+
+static void put_settings(struct row *row, const struct host_call *host)
+{
+	const struct eptrace_call_settings settings = settings_of(host);
+
+	ROW_PUT(row, nonzero(settings.max_tokens), nonzero(settings.experts),
+		nonzero(settings.channels), nonzero(settings.queue_tokens),
+		nonzero(host->replay_calls), known_if(host->made->flags & EPTRACE_UNORDERED, 1));
 }
 
 #define CALL_COLUMNS                                                                    \
@@ -170,8 +192,10 @@ static void store_call(struct row *row, int64_t verdict, const struct call *call
 		known_if(frame, history__cell_id(history, frame, history->frame_records - 1)));
 	if (call->host)
 		put_shape(row, history, call->host);
-	if (launch)
+	if (launch) {
 		put_launch(row, launch, &bank);
+		put_settings(row, call->host);
+	}
 	row__insert(row);
 }
 
@@ -189,8 +213,13 @@ static uint64_t mix(uint64_t hash, uint64_t word)
 static uint64_t hash_shape(const struct host_call *call)
 {
 	const struct eptrace_call *shape = &call->made->body.call;
+	const struct eptrace_call_settings settings = settings_of(call);
+	const uint64_t sizes = (uint64_t)HOST_CALL__KNOWN(call, call.hidden) << 32 |
+			       HOST_CALL__KNOWN(call, call.topk);
 
-	return mix(mix(call->made->handle, (uint64_t)shape->hidden << 32 | shape->topk),
+	return mix(mix(mix(mix(call->made->handle, sizes),
+			   (uint64_t)settings.max_tokens << 32 | settings.experts),
+		       (uint64_t)settings.channels << 32 | settings.queue_tokens),
 		   (uint64_t)shape->op << 16 | shape->layout << 8 | shape->dtype);
 }
 
@@ -202,7 +231,8 @@ static uint64_t hash_call(const struct host_call *call)
 	const uint64_t words[] = {
 		(uint64_t)shape->phases << 40 | (uint64_t)shape->routing_dtype << 32 |
 			call->made->graph,
-		call->preceded_by << 8 | (call->wrong > 0) << 2 | call->while_pending << 1 |
+		(uint64_t)call->replay_calls << 32 | (call->made->flags & EPTRACE_UNORDERED) << 16 |
+			call->preceded_by << 8 | (call->wrong > 0) << 2 | call->while_pending << 1 |
 			call->inferred,
 		call->call % 2, /* the bank, where the device chooses it */
 		launch->signal_bank,
@@ -335,7 +365,9 @@ int store__calls(sqlite3 *db, const struct incident *incident, enum call_set set
 
 	if (set != ALL_CALLS)
 		find_notable(incident, &notable);
-	row__open_bulk(&row, db, "calls", CALL_COLUMNS ", " SHAPE_COLUMNS ", " LAUNCH_COLUMNS, 16);
+	row__open_bulk(&row, db, "calls",
+		       CALL_COLUMNS ", " SHAPE_COLUMNS ", " LAUNCH_COLUMNS ", " SETTING_COLUMNS,
+		       16);
 	for (uint64_t number = 0, next = 0; number != UINT64_MAX && !row.error;) {
 		while (next < notable.count && notable.items[next] + RULES_REACH < number)
 			next++;

@@ -23,7 +23,8 @@ NAMES(names__host_kind, NAMED(GROUP_CREATE), NAMED(GROUP_DESTROY), NAMED(HANDLE_
       NAMED(HANDLE_UPDATE), NAMED(HANDLE_DESTROY), NAMED(CALL), NAMED(LAUNCH), NAMED(CALL_FAILED),
       NAMED(GRAPH_REPLAY), NAMED(CLOCK_ANCHOR), NAMED(CUDA_ERROR), NAMED(OTHER_KERNEL),
       NAMED(MODULE_LOAD), NAMED(PROXY_TAKEN), NAMED(PROXY_SENT), NAMED(PROXY_DELIVERED),
-      NAMED(OUTPUT_CHECK), NAMED(HOST_BARRIER), NAMED(MASK_RESET), NAMED(JOB_MARK))
+      NAMED(OUTPUT_CHECK), NAMED(HOST_BARRIER), NAMED(MASK_RESET), NAMED(JOB_MARK),
+      NAMED(BANKS_CLEANED), NAMED(BANKS_OVERWRITTEN))
 
 /* These are in the order of their enums, which the format fixes. */
 NAMES(names__op, "dispatch", "combine")
@@ -31,7 +32,8 @@ NAMES(names__phases, NULL, "send", "receive", "both")
 NAMES(names__layout, NULL, "expert-major", "rank-major", "token-major", "flat")
 NAMES(names__dtype, NULL, "bf16", "fp16", "fp32", "fp8", "int32", "int64")
 NAMES(names__process_state, "unknown", "alive", "exited", "killed", "gone")
-NAMES(names__signals, NULL, "cleaned", "tagged", "barrier", "barrier", "reset", "unknown")
+NAMES(names__signals, NULL, "cleaned", "tagged", "barrier", "barrier", "reset", "unknown",
+      "barrier", "barrier")
 
 NAMES(names__outcome, NULL, "ok", "unmatched", "stale", "future", "crossed", "uncleaned",
       "early-read")

@@ -18,3 +18,6 @@ static void explain(const struct wait *wait, struct fate *fate)
 }
 
 const struct discipline unknown_words = { ARRIVAL_UNTOLD, match, explain };
+
+/* No probe records a balance, but its word tells who is due. */
+const struct discipline balances = { ARRIVAL_NOT_POSITIVE, match, explain };

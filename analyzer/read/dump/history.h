@@ -41,7 +41,7 @@ static inline enum eptrace_discipline place__discipline(const struct place *plac
 {
 	const struct eptrace_region *region = place->region;
 
-	if (!region || region->discipline > EPTRACE_SLOTS_OTHER)
+	if (!region || region->discipline >= EPTRACE_SLOTS_END)
 		return EPTRACE_SLOTS_OTHER;
 	if (region->discipline && region->discipline != EPTRACE_SLOTS_TAGGED)
 		return region->discipline;
@@ -105,21 +105,27 @@ struct kept_record {
 	const struct eptrace_record *record;
 };
 
-enum pause { PAUSE_NONE, PAUSE_BARRIER, PAUSE_RESET };
+enum pause { PAUSE_NONE, PAUSE_BARRIER, PAUSE_RESET, PAUSE_OVERWRITE };
 
 /* A call as the host made it. */
 struct host_call {
 	uint64_t call; /* as the device counts */
 	const struct eptrace_host_event *made;
+	const struct eptrace_host_event *completion; /* the CALL of its receiving launch, or NULL */
 	const struct eptrace_launch *launch;
-	size_t event;  /* the index of its LAUNCH, or else of `made` */
-	int64_t wrong; /* output elements; -1: not checked */
+	size_t event;	       /* the index of its LAUNCH, or else of `made` */
+	int64_t wrong;	       /* output elements; -1: not checked */
+	uint32_t replay_calls; /* if it is the first of a replay, how many that has */
 	uint8_t preceded_by;
 	bool while_pending; /* the call before had been sent, and not yet completed */
 	bool inferred;
 	bool completed; /* its receiving launch was enqueued */
 	bool pending;	/* one of its launches was enqueued and is not known to have ended */
 };
+
+/* What the launch that sends does not tell of a call's shape, the one that receives may. */
+#define HOST_CALL__KNOWN(host, member) \
+	((host)->made->body.member ?: (host)->completion ? (host)->completion->body.member : 0)
 
 struct history {
 	uint32_t rank;

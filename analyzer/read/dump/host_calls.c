@@ -82,10 +82,21 @@ static void add_call(struct history *history, size_t index, enum pause pause)
 	ARRAY_ADD(history->calls, call);
 }
 
+/* Counts the newest call as one of the replay that began with `first`. */
+static void count_in_replay(struct history *history, uint64_t first)
+{
+	struct host_call *newest = &history->calls.items[history->calls.count - 1];
+	const uint64_t before = newest->call - first;
+
+	if (first && before < history->calls.count && (newest - before)->call == first)
+		(newest - before)->replay_calls = (uint32_t)before + 1;
+}
+
 static void collect_calls(struct history *history)
 {
 	event_pointer made = NULL;
 	enum pause pause = PAUSE_NONE;
+	uint64_t replay_from = 0; /* the first call of the latest replay whose start is on record */
 
 	for (size_t i = 0; i < history->host.count; i++) {
 		event_pointer event = history->host.items[i];
@@ -100,6 +111,12 @@ static void collect_calls(struct history *history)
 		if (event == made && made->call && made->body.call.phases != EPTRACE_RECV) {
 			add_call(history, i, pause);
 			pause = PAUSE_NONE;
+			if (made->flags & EPTRACE_REPLAYED)
+				count_in_replay(history, replay_from);
+		} else if (event == made && call) {
+			call->completion = made;
+		} else if (event->kind == EPTRACE_GRAPH_REPLAY) {
+			replay_from = event->call + 1;
 		} else if (event->kind == EPTRACE_LAUNCH && made && call) {
 			attach_launch(history, call, i);
 			call->completed |= made->body.call.phases != EPTRACE_SEND;
@@ -109,11 +126,26 @@ static void collect_calls(struct history *history)
 		} else if (event->kind == EPTRACE_OUTPUT_CHECK && call) {
 			call->wrong = (call->wrong > 0 ? call->wrong : 0) +
 				      (uint32_t)event->body.output.wrong;
-		} else if (event->kind == EPTRACE_MASK_RESET) {
+		} else if (event->kind == EPTRACE_MASK_RESET ||
+			   event->kind == EPTRACE_BANKS_CLEANED) {
 			pause = PAUSE_RESET;
+		} else if (event->kind == EPTRACE_BANKS_OVERWRITTEN) {
+			pause = PAUSE_OVERWRITE;
 		} else if (event->kind == EPTRACE_HOST_BARRIER && pause == PAUSE_NONE) {
 			pause = PAUSE_BARRIER;
 		}
+	}
+}
+
+/* A snapshot may catch a replay whose calls are still being written. Those are counted last. */
+static void forget_unfinished_replay(struct history *history)
+{
+	for (size_t i = history->calls.count; i--;) {
+		struct host_call *call = &history->calls.items[i];
+
+		if (call->call <= history->calls_made)
+			break;
+		call->replay_calls = 0;
 	}
 }
 
@@ -226,6 +258,7 @@ void history__load_host(struct history *history)
 	history->event_count += history->host.count;
 	history->calls_made = history->last->header.progress.calls_made;
 	collect_calls(history);
+	forget_unfinished_replay(history);
 	mark_pending(history);
 	if (host_missed_replays(history))
 		renumber_calls(history);

@@ -1,5 +1,7 @@
 #include "analyzer/read/dump/incident.h"
 
+#include "base/intern.h"
+
 /* Dumps are sorted by keys. Those that agree in the first so many have this in common. */
 enum likeness {
 	SAME_ID = 3,
@@ -96,14 +98,54 @@ static bool has_twins(struct slice dumps)
 	return false;
 }
 
-/* Groups with one weak id may still differ in size, or in the order of their creation. */
+/* An id of a group's row or column. Those of one group lead, step by step, to the same one. */
+struct part_id {
+	uint64_t id;
+	uint32_t leader; /* its number plus one; 0: this one leads */
+};
+
+static struct part_id *part_at(const struct intern *parts, uint32_t number)
+{
+	return intern__at(parts, number);
+}
+
+/* The number of the id that leads that of the fact, or -1. */
+static int find_part(struct intern *parts, const struct dump *dump, const char *key)
+{
+	const struct span text = dump__fact(dump, key);
+	const uint64_t id = span__hash(text, SPAN_HASH_START);
+	int number = span__length(text) ? intern__add(parts, &id) : -1;
+
+	while (number >= 0 && part_at(parts, number)->leader)
+		number = (int)part_at(parts, number)->leader - 1;
+	return number;
+}
+
+/*
+ * Groups with one weak id may still differ in size, or in the order of their creation. Better yet,
+ * their ranks may share an id with those of their row, and another with those of their column.
+ */
 static void split_by_shape(struct slice dumps)
 {
+	struct intern parts = { sizeof(struct part_id), sizeof(uint64_t), .count = 0 };
+
+	if (!(dumps.first->header.flags & EPTRACE_WEAK_GROUP_ID))
+		return;
 	for (struct dump *dump = dumps.first; dump < dumps.end; dump++) {
-		if (dumps.first->header.flags & EPTRACE_WEAK_GROUP_ID)
-			dump->origin.shape =
-				(uint64_t)dump->header.rank_count << 32 | dump->header.group_index;
+		int row = find_part(&parts, dump, "group.row");
+		int column = find_part(&parts, dump, "group.column");
+
+		if (row >= 0 && column >= 0 && row != column)
+			part_at(&parts, MAX(row, column))->leader = MIN(row, column) + 1;
 	}
+	for (struct dump *dump = dumps.first; dump < dumps.end; dump++) {
+		int part = find_part(&parts, dump, "group.column");
+
+		dump->origin.shape = part >= 0 ? (uint64_t)part
+					       : (uint64_t)dump->header.rank_count << 32 |
+							 dump->header.group_index;
+	}
+	intern__release(&parts);
 }
 
 static bool had_stopped(const struct dump *old, const struct dump *next)

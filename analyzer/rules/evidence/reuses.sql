@@ -7,7 +7,9 @@ WITH neighbours AS (
     SELECT b.*, a.op AS last_op, a.handle AS last_handle, a.graph AS last_graph,
         a.topk AS last_topk, a.host_event AS last_launch,
         a.inferred OR b.inferred AS any_inferred,
-        b.preceded_by IS NOT NULL AS ranks_met,
+        b.preceded_by IS 'barrier' AS ranks_met,
+        -- A library without handles has one parity, if it cleans a second bank at all.
+        coalesce(b.handle = a.handle, b.cleans_address IS NOT NULL) AS of_one_parity,
         b.bank_address = a.bank_address AND b.bank_address IS NOT b.cleans_address
             AS same_slots,
         b.signals IS 'reset' OR b.signals IS 'tagged' AND b.generation IS NOT a.generation
@@ -23,7 +25,7 @@ WITH neighbours AS (
         -- A device that chooses the bank moves on only when the pending call has ended.
         AND NOT (b.while_pending AND b.cleans_address IS NULL))
 SELECT rank, call, op, handle, graph, topk, bank, generation, host_event, any_inferred,
-    last_op, last_handle, last_graph, last_topk, last_launch,
+    last_op, last_handle, last_graph, last_topk, last_launch, of_one_parity,
     max(coalesce(on_last_receive, 0), coalesce(on_last_staging, 0)) AS shared_bytes,
     -- Network signals need not follow the payload's bank, but ranges of one shape meet only there.
     coalesce(same_slots OR signals = 'reset' AND bank_address AND same_shape, FALSE) AS same_bank

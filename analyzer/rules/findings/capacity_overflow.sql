@@ -2,7 +2,7 @@
 -- sent too many.
 WITH limits AS MATERIALIZED (
     SELECT rank,
-        min(value + 0) FILTER (WHERE key = 'limit.tokens') AS max_tokens,
+        min(value + 0) FILTER (WHERE key = 'limit.tokens') AS token_limit,
         min(value + 0) FILTER (WHERE key = 'limit.count') AS max_count,
         min(value + 0) FILTER (WHERE key = 'limit.recv_tokens') AS max_recv_tokens
     FROM job_facts WHERE key GLOB 'limit.*' AND value + 0 > 0 GROUP BY rank),
@@ -10,16 +10,16 @@ WITH limits AS MATERIALIZED (
 large_calls AS MATERIALIZED (
     SELECT * FROM job_calls
     WHERE op = 'dispatch' AND (
-        tokens > (SELECT min(max_tokens) FROM limits)
+        tokens > (SELECT min(token_limit) FROM limits)
         OR tokens > (SELECT min(max_count) FROM limits)
         OR recv_tokens > (SELECT min(max_recv_tokens) FROM limits)
         OR recv_tokens > recv_capacity)),
 excesses (form, rank, call, op, tokens, room, certain, event) AS (
-    SELECT 'passed', rank, call, op, tokens, max_tokens, TRUE, host_event
-    FROM large_calls JOIN limits USING (rank) WHERE tokens > max_tokens
+    SELECT 'passed', rank, call, op, tokens, token_limit, TRUE, host_event
+    FROM large_calls JOIN limits USING (rank) WHERE tokens > token_limit
     UNION ALL
-    SELECT 'refused', rank, call, op, tokens, max_tokens, TRUE, event
-    FROM job_refusals JOIN limits USING (rank), job WHERE tokens > max_tokens AND job.harmed
+    SELECT 'refused', rank, call, op, tokens, token_limit, TRUE, event
+    FROM job_refusals JOIN limits USING (rank), job WHERE tokens > token_limit AND job.harmed
     UNION ALL
     SELECT 'uncountable', rank, call, op, tokens, max_count, FALSE, host_event
     FROM large_calls JOIN limits USING (rank), job WHERE tokens > max_count AND job.harmed

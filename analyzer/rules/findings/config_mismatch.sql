@@ -10,7 +10,9 @@ settings (name, call, rank, value, event) AS (
     UNION ALL
     SELECT on_shape, call, rank,
         CASE on_shape WHEN 'hidden' THEN hidden WHEN 'topk' THEN topk
-            WHEN 'dtype' THEN dtype ELSE layout END,
+            WHEN 'dtype' THEN dtype WHEN 'layout' THEN layout
+            WHEN 'max_tokens' THEN max_tokens WHEN 'experts' THEN experts
+            WHEN 'channels' THEN channels ELSE queue_tokens END,
         host_event
     FROM first_shape JOIN job_calls USING (call)),
 sides AS (

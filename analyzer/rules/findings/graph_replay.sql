@@ -1,8 +1,10 @@
 -- A graph repeats the bank that the host chose when it was captured, so one handle's calls stop
--- taking the banks in turn.
+-- taking the banks in turn. Where calls have no handles, so does a capture alone: the host moves
+-- on by calls that have not run.
 WITH frozen AS (
     SELECT * FROM reuses
-    WHERE same_bank AND handle = last_handle AND coalesce(graph, last_graph) IS NOT NULL),
+    WHERE same_bank AND of_one_parity AND (coalesce(graph, last_graph) IS NOT NULL
+        OR handle IS NULL AND rank IN (SELECT rank FROM members WHERE captures))),
 first AS (SELECT * FROM frozen ORDER BY call, rank LIMIT 1),
 witnesses AS (SELECT count(DISTINCT rank) AS count FROM frozen WHERE NOT any_inferred)
 INSERT INTO findings (verdict, kind, ranks, call, confidence, observed, arguments, events)

@@ -31,7 +31,8 @@ GROUP BY a.rowid;
 --   absent      it had not made the call, or not launched it
 CREATE TEMP TABLE laggards AS
 WITH running AS (
-    SELECT a.*, p.kernels, m.probed, m.intact, m.last_kernel, m.open_call, c.op AS own_op, c.state,
+    SELECT a.*, p.kernels, m.probed, m.intact, m.last_kernel, m.open_call, c.op AS own_op,
+        iif(c.state = 'sent' AND c.signals IS NOT 'barrier', 'ended', c.state) AS state,
         c.host_event, m.waited_in, m.open_phase,
         p.stopped AND EXISTS (SELECT 1 FROM participants WHERE stopped IS NOT 1) AS was_stopped,
         m.created_ns - p.skew_ns > a.since_at + a.waited_ns / 2 + coalesce(2 * p.bound_ns, 0)
@@ -84,6 +85,6 @@ placed AS (
         WHEN state = 'enqueued' THEN iif(probed OR proven AND waited_in IS NULL, 'queued', NULL)
         WHEN came_late THEN iif(
             sent_after_ns > waited_ns / 2 OR queued_ns < waited_ns / 2, 'inside', 'queued')
-        WHEN state = 'started' AND intact AND waited_in IS NULL THEN 'inside' END AS stood
+        WHEN state IN ('started', 'sent') AND intact AND waited_in IS NULL THEN 'inside' END AS stood
     FROM running)
 SELECT *, min(coalesce(call, 1e18)) FROM placed WHERE stood IS NOT NULL GROUP BY rank;

@@ -16,7 +16,8 @@ extent AS (
     SELECT rank_set(losses.at_fault) AS ranks, count(*) - 1 AS others
     FROM losses JOIN first USING (call))
 INSERT INTO findings (verdict, kind, form, ranks, call, confidence, arguments, events)
-SELECT :verdict, 'lost-signal', iif(peer IS NULL, 'sum', NULL), ranks, call,
+SELECT :verdict, 'lost-signal',
+    CASE WHEN peer IS NULL THEN 'sum' WHEN value IS NULL THEN 'words' END, ranks, call,
     -- Once a poll has taken a wrong signal, ranks are further apart than the protocol allows.
     iif(proven AND place IS NOT 'delayed' AND NOT EXISTS (
         SELECT 1 FROM job_anomalies a WHERE kind <> 'early-read' AND a.call <= first.call

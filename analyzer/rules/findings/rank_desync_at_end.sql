@@ -1,6 +1,7 @@
 -- A rank that had seen nothing wrong ended in good order, without making the last calls. One that
 -- did so only after its peers had given up was late, and may well have been told to.
--- After: buffer_overlap early_read graph_replay handle_aliasing rank_desync
+-- After: buffer_overlap early_read graph_replay handle_aliasing rank_desync rank_desync_of_graphs
+-- After: dirty_banks overlapping_calls
 CREATE TEMP TABLE leavers AS
 SELECT m.* FROM members m JOIN participants p USING (rank) LEFT JOIN deaths d USING (rank)
 WHERE m.error IS NULL AND NOT p.waited AND NOT m.told_to_stop AND coalesce(

@@ -52,7 +52,9 @@ candidates AS (
         r.first_calls_made < b.call AND (r.calls_ended < b.call OR b.gave_up)
             OR b.call = 1 AND (r.verdict, r.rank) IN (SELECT verdict, rank FROM late_starters)
             AS called_late,
-        c.state = 'called' OR c.state = 'enqueued' AND r.probed AS never_began,
+        c.state = 'called' OR c.state = 'enqueued' AND r.probed
+            -- It met the others in the call's barriers, and never launched the kernel that follows.
+            OR (c.state, c.signals) = ('sent', 'barrier') AS never_began,
         -- Its own call found every signal, and still it ended after the others had given up.
         b.gave_up AND r.first_calls_ended < b.call AND r.calls_ended >= b.call AND NOT r.probed
             AS began_late,

@@ -17,6 +17,8 @@ INSERT INTO kinds VALUES
 ('rank-desync', 'setup', 3, TRUE, 30),
 ('handle-aliasing', 'hazard', 2, TRUE, 40),
 ('graph-replay', 'hazard', 2, TRUE, 50),
+('overlapping-calls', 'hazard', 2, TRUE, 52),
+('dirty-banks', 'hazard', 2, TRUE, 53),
 ('hardware-fault', 'failure', 1, TRUE, 55),
 ('illegal-access', 'failure', 1, TRUE, 60),
 ('job-error', 'failure', 1, TRUE, 65),

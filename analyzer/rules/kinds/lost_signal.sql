@@ -12,8 +12,11 @@ INSERT INTO sentences VALUES
     The slot only counts signals, so the missing one may be an earlier call''s.]'),
 ('lost-signal.sum', 'every rank added its part to rank {rank}''s sum for call {call}, and the total
     was never seen. The word does not tell whose part is missing.'),
+('lost-signal.words', 'rank {peer} had finished sending in call {call}, but its signal was not in
+    rank {rank}''s slot when that was read.[{others?} {others} more of that call went the same way.]
+    It was lost on the way, or it came so early that rank {rank}''s clean erased it.'),
 ('lost-signal.advice', 'Check the link between the two ranks, the network plugin and the proxy, and
-    try another transport.'),
+    try another transport.[{form=words} See also whether anything else writes to the signal banks.]'),
 ('unread', 'in call {call}, {ranks:ranks} did not take [the signal of {peers:ranks}|a signal],
     though it was sent[{came?} and lay in its slot|{early?}. The wait ended after
     {waited_ns:duration}, long before its timeout]. Nothing shows a loss: a GPU that is paused, or

@@ -11,6 +11,8 @@ INSERT INTO sentences VALUES
     ranks] waited in [{channel=nccl}NCCL {op} {number}|call {call}]].'),
 ('rank-desync.groups', 'in call {call}, {waiters:ranks} waited for {absent:ranks}, which waited for
     {waiters:it/them} in call {other_call} of another group.'),
+('rank-desync.graphs', 'at call {call}, the graph that {one:ranks} replayed had {one_calls} EP
+    {one_calls:call/calls}, but that of {other:ranks} had {other_calls}.'),
 ('rank-desync.marks', 'the ranks'' marks [{had_agreed?}parted in|had parted by] [{communicator?}NCCL
     collective|call] {at}: {sides*rank-desync.mark}.[{tie?} No side is the majority, so either may
     be wrong.]'),
@@ -20,5 +22,6 @@ INSERT INTO sentences VALUES
 ('rank-desync.misfit', 'in call {call}, ranks {rank} and {peer} disagreed on the op, the bank or
     the generation.'),
 ('rank-desync.advice', '[{source=log}A skipped call, two handles on one group or a stale signal can
-    each do this.|Make every rank issue every call, in one order[{call?}, even with zero tokens].
+    each do this.|{form=graphs}Capture the same layers on every rank, and choose the graph
+    together.|Make every rank issue every call, in one order[{call?}, even with zero tokens].
     Look for a branch that only some ranks take.]');

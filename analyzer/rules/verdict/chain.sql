@@ -6,10 +6,14 @@ WITH failures AS (
     SELECT f.id, f.kind, m.*, EXISTS (
         SELECT 1 FROM job_anomalies a
         WHERE a.kind IN ('stale', 'future', 'crossed') AND a.call >= f.call - 1
-            AND a.rank = m.rank) AS took_a_wrong_signal
+            AND a.rank = m.rank) AS took_a_wrong_signal,
+        -- Without probes, the most that shows is that such a call was among those left unfinished.
+        NOT m.probed AND EXISTS (
+            SELECT 1 FROM misuses WHERE rank = m.rank AND call >= m.open_call) AS was_misused
     FROM job_findings f JOIN named_ranks n ON n.finding = f.id JOIN members m USING (rank))
 SELECT id FROM failures
 WHERE wrong_call
+    OR was_misused AND kind IN ('illegal-access', 'late-rank', 'launch-starvation')
     OR kind = 'illegal-access' AND (took_a_wrong_signal OR gave_up)
     OR kind = 'dead-rank' AND (process = 'exited' OR exit_code = 6 OR error) -- SIGABRT
     OR kind = 'late-rank' AND took_a_wrong_signal AND closed;
@@ -19,7 +23,10 @@ SELECT f.id, f.kind, f.confidence, k.role, f.form IS 'marks' AS of_marks,
     k.can_stop_ranks AND f.form IS NOT 'marks' AS can_stop_ranks, row_number() OVER (
     -- A setup with no call was there from the start, and marks part in collectives that have ended.
     ORDER BY json_extract(arguments, '$.after_a_death') IS 1,
-        coalesce(f.call, iif(k.role = 'setup', -(f.form IS 'marks'), NULL)) - k.reach NULLS LAST,
+        -- Without probes, an error may have come of any call that had been launched.
+        coalesce((SELECT max(calls_made) FROM named_ranks n JOIN members m USING (rank)
+            WHERE n.finding = f.id AND f.kind = 'illegal-access' AND f.call AND NOT probed),
+            f.call, iif(k.role = 'setup', -(f.form IS 'marks'), NULL)) - k.reach NULLS LAST,
         k.precedence, f.id
 ) AS position
 FROM job_findings f JOIN kinds k USING (kind);

@@ -10,6 +10,11 @@ UPDATE findings SET confidence = 'likely'
 WHERE confidence = 'proven' AND id IN (SELECT id FROM links WHERE role <> 'hazard')
     AND EXISTS (SELECT 1 FROM members WHERE NOT checksummed);
 
+-- Nor is anything proven by an adapter's reading of kernels that it has never met at work.
+UPDATE findings SET confidence = 'likely'
+WHERE verdict = :verdict AND confidence = 'proven'
+    AND EXISTS (SELECT 1 FROM job_facts WHERE (key, value) = ('decoding', 'untested'));
+
 -- Trouble in a slot may be the wake of something that is no longer, or not at all, on record.
 -- Matching looks four calls back, and a wrong output can precede its signal by one.
 WITH records AS (
