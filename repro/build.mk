@@ -4,6 +4,8 @@ REPRO_SOURCES := $(filter-out $(REPRO_MPI_SOURCES),$(call sources,$(addprefix re
 $(eval $(call archive,repro,$(call objects,$(REPRO_SOURCES))))
 $(call objects,$(REPRO_MPI_SOURCES)): DEFINES += $(MPI_CFLAGS)
 
+$(eval $(call stage,$(wildcard repro/deepep/*.py),repro,share/eptrace/repro))
+
 ifdef HAVE_CUDA
 PRODUCTS += $(BUILD)/lib/eptrace/repro-step.fatbin
 $(BUILD)/lib/eptrace/repro-step.fatbin: repro/workload/step.cu $(wildcard repro/workload/*.h tracer/include/eptrace/*.h)

@@ -17,7 +17,7 @@ static const char usage[] =
 	"Run dispatch and combine calls on several ranks, check every element, and leave dumps for\n"
 	"'eptrace analyze'. 'list' shows the scenarios, such as wedge. 'matrix' tries each\n"
 	"algorithm, layout and transport. For --library nccl-ep, set EPTRACE_NCCL_EP to where it is\n"
-	"installed.\n"
+	"installed; for deepep, EPTRACE_DEEPEP_PYTHON to a Python that has it (default: python3).\n"
 	"\n"
 	"Exit status: 0 every output was right, 1 wrong data or a fault, 2 bad usage.\n"
 	"\n";

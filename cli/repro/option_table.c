@@ -149,6 +149,7 @@ static const struct rule rules[] = {
 	{ "layout", read_choice, AT(plan.layout), EPREF_EXPERT_MAJOR, .choices = layouts },
 	{ "transport", read_choice, AT(plan.transport), .choices = transports },
 	{ "gin", read_choice, AT(plan.gin), .choices = plan_gin_names },
+	{ "buffer", read_choice, AT(plan.buffer), .choices = plan_buffer_names },
 	{ "experts", read_u32, AT(plan.experts), 1, UINT16_MAX },
 	{ "hidden", read_u32, AT(plan.hidden), PATTERN_MIN_HIDDEN, 1U << 16 },
 	{ "topk", read_topk, AT(plan.topk), 1, EPREF_MAX_TOPK },

@@ -1,6 +1,7 @@
 #include "repro/launch/launch.h"
 
 #include "repro/launch/child.h"
+#include "repro/launch/deepep_rank.h"
 #include "repro/launch/launcher.h"
 #include "repro/launch/own_kernels.h"
 #include "repro/model/sim.h"
@@ -105,7 +106,7 @@ static enum repro_status start_ranks(const struct request *request)
 	return REPRO_REFUSED;
 }
 
-static int run_supervised_rank(const struct request *request)
+static int run_supervised_rank(const struct request *request, struct placement placement)
 {
 	const struct plan *plan = &request->plan;
 	struct words command = { 0 };
@@ -122,8 +123,12 @@ static int run_supervised_rank(const struct request *request)
 	if (plan->library == LIBRARY_NCCL_EP && plan->jitter)
 		words__add(&command, "--jitter=%" PRIu64, plan->jitter_seed);
 	words__add(&command, "--");
-	words__add(&command, "%s/" RANK_PROGRAM, request->tree);
-	add_options(&command, request);
+	if (plan->library == LIBRARY_DEEPEP) {
+		deepep_rank__add_command(&command, request, placement);
+	} else {
+		words__add(&command, "%s/" RANK_PROGRAM, request->tree);
+		add_options(&command, request);
+	}
 	return child__run(&command, SPAWN_INHERIT);
 }
 
@@ -149,7 +154,7 @@ static enum repro_status keep_rank(const struct request *request, struct placeme
 	double patience = plan__patience_seconds(&request->plan);
 	int folder = open(request->out, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
 	bool locked = folder >= 0 && flock(folder, LOCK_SH) == 0;
-	int exit_status = run_supervised_rank(request);
+	int exit_status = run_supervised_rank(request, placement);
 
 	if (exit_status > 128 && !child__was_interrupted())
 		fprintf(stderr, "rank %u: %s\n", placement.rank, strsignal(exit_status - 128));
@@ -186,7 +191,7 @@ enum repro_status launch__run(const struct request *request)
 
 	if (request->plan.backend == BACKEND_SIM)
 		return placement.rank ? REPRO_PASSED : simulate(request);
-	if (!has_rank_program(request))
+	if (request->plan.library != LIBRARY_DEEPEP && !has_rank_program(request))
 		return REPRO_REFUSED;
 	/* The user's launcher may reach hosts that cannot see this one's temporary files. */
 	if (own_kernels__needed(request) && !request->launcher) {

@@ -15,8 +15,9 @@
 struct cell {
 	enum epref_algorithm algorithm;
 	enum epref_layout layout;
-	const char *path_option; /* how the ranks reach each other: --transport or --gin */
+	const char *path_option; /* the third choice: --transport, --gin or --buffer */
 	const char *path;
+	bool is_high_throughput_only;
 };
 
 /* Makes a folder that holds no earlier run, whose dumps would enter the verdict. */
@@ -127,6 +128,7 @@ static enum repro_status try_cell(const struct request *request, const struct ce
 static bool is_wanted(const struct plan *plan, const struct cell *cell)
 {
 	return plan__offers(plan->library, cell->algorithm, cell->layout) &&
+	       (!cell->is_high_throughput_only || cell->algorithm == EPREF_HIGH_THROUGHPUT) &&
 	       (!plan->algorithm || plan->algorithm == cell->algorithm) &&
 	       (!plan->layout || plan->layout == cell->layout);
 }
@@ -153,18 +155,29 @@ static void try_path(const struct request *request, struct cell cell, bool optio
 enum repro_status matrix__run(const struct request *request)
 {
 	const struct plan *plan = &request->plan;
-	bool by_gin = plan->library == LIBRARY_NCCL_EP;
+	const struct {
+		const char *option;
+		const char *title;
+		const char *const *names; /* NULL: the transports */
+		unsigned chosen;
+	} paths[] = {
+		[LIBRARY_EPREF] = { "--transport", "transport", NULL, plan->transport },
+		[LIBRARY_NCCL_EP] = { "--gin", "GIN type", plan_gin_names, plan->gin },
+		[LIBRARY_DEEPEP] = { "--buffer", "buffer", plan_buffer_names, plan->buffer },
+	}, *offered = &paths[plan->library];
 	unsigned tally[REPRO_REFUSED + 1] = { 0 };
-	struct cell cell = { .path_option = by_gin ? "--gin" : "--transport" };
+	struct cell cell = { .path_option = offered->option };
 
-	printf(ROW_FORMAT "result\n", "algo", "layout", by_gin ? "GIN type" : "transport");
+	printf(ROW_FORMAT "result\n", "algo", "layout", offered->title);
 	for (unsigned path = 0;; path++) {
-		cell.path = by_gin ? plan_gin_names[path] : epref_transport__name(path);
+		cell.path = offered->names ? offered->names[path] : epref_transport__name(path);
 		if (!cell.path)
 			break;
-		if (!request__has(request, cell.path_option) ||
-		    path == (by_gin ? plan->gin : plan->transport))
-			try_path(request, cell, by_gin && path != GIN_DEFAULT, tally);
+		cell.is_high_throughput_only =
+			plan->library == LIBRARY_DEEPEP && path == BUFFER_ELASTIC;
+		if (!request__has(request, cell.path_option) || path == offered->chosen)
+			try_path(request, cell,
+				 plan->library == LIBRARY_NCCL_EP && path != GIN_DEFAULT, tally);
 	}
 	printf("%u work, %u fail, %u not run. Dumps and logs are in %s.\n", tally[REPRO_PASSED],
 	       tally[REPRO_FAILED], tally[REPRO_REFUSED], request->out);

@@ -21,7 +21,8 @@
 #define MAX_GRAPH_STEPS (OUTCOME_CAPACITY / 2)
 
 const char *const plan_backend_names[] = { "auto", "cuda", "cpu", "sim", NULL };
-const char *const plan_library_names[] = { "epref", "nccl-ep", NULL };
+const char *const plan_library_names[] = { "epref", "nccl-ep", "deepep", NULL };
+const char *const plan_buffer_names[] = { "v1", "v2", NULL };
 const char *const plan_gin_names[] = { "default", "proxy", "gdaki", "gpi", NULL };
 
 static uint32_t or_default(uint32_t value, uint32_t fallback)
@@ -69,24 +70,24 @@ static double longest_call_seconds(const struct plan *plan)
 static void choose_defaults(struct plan *plan)
 {
 	struct token_counts *counts = &plan->token_counts;
-	bool nccl_ep = plan->library == LIBRARY_NCCL_EP;
+	bool upstream = plan->library != LIBRARY_EPREF;
 
 	if (plan->backend == BACKEND_DEFAULT)
-		plan->backend = nccl_ep || epref_gpu_count() > 0 ? BACKEND_CUDA : BACKEND_CPU;
+		plan->backend = upstream || epref_gpu_count() > 0 ? BACKEND_CUDA : BACKEND_CPU;
 	plan->ranks = or_default(plan->ranks, DEFAULT_RANKS);
 	plan->groups = or_default(plan->groups, 1);
 	plan->experts = or_default(plan->experts, DEFAULT_LOCAL_EXPERTS * plan->ranks);
-	/* NCCL EP 0.1.0 has no kernels for shorter rows. */
-	plan->hidden = or_default(plan->hidden, nccl_ep ? 2048 : 256);
+	/* DeepEP and NCCL EP 0.1.0 have no kernels for shorter rows. */
+	plan->hidden = or_default(plan->hidden, upstream ? 2048 : 256);
 	choose_topk(plan);
 	if (!counts->length)
 		counts->given[counts->length++] = or_default(plan->max_tokens, DEFAULT_TOKENS);
 	plan->max_tokens = or_default(plan->max_tokens, or_default(plan__most_tokens(plan), 1));
-	/* The simulator has its own. NCCL EP may compile on one rank while its peers wait. */
+	/* The simulator has its own. A library may compile on one rank while its peers wait. */
 	if (plan->timeout_ms == PLAN_DEFAULT_TIMEOUT && plan->backend == BACKEND_SIM)
 		plan->timeout_ms = 0;
 	else if (plan->timeout_ms == PLAN_DEFAULT_TIMEOUT)
-		plan->timeout_ms = nccl_ep ? 10000 : 3000;
+		plan->timeout_ms = upstream ? 10000 : 3000;
 	if (plan->hang_seconds == 0)
 		plan->hang_seconds = longest_call_seconds(plan);
 	plan->masking |= plan->injection.kind == INJECT_MASK;
@@ -205,6 +206,8 @@ static int check_calls(const struct plan *plan, struct refusal *refusal)
 bool plan__offers(enum plan_library library, enum epref_algorithm algorithm,
 		  enum epref_layout layout)
 {
+	if (library == LIBRARY_DEEPEP && layout != EPREF_FLAT)
+		return algorithm == EPREF_LOW_LATENCY && layout == EPREF_EXPERT_MAJOR;
 	if (library == LIBRARY_NCCL_EP && layout != EPREF_RANK_MAJOR && layout != EPREF_FLAT)
 		return layout == EPREF_EXPERT_MAJOR;
 	return (algorithm == EPREF_HIGH_THROUGHPUT) == (layout == EPREF_FLAT);
@@ -238,6 +241,45 @@ static int resolve_nccl_ep(struct plan *plan, struct refusal *refusal)
 	return 0;
 }
 
+static int resolve_deepep(struct plan *plan, struct refusal *refusal)
+{
+	const enum injection_kind kind = plan->injection.kind;
+	const bool elastic = plan->buffer == BUFFER_ELASTIC;
+
+	if (plan->backend != BACKEND_CUDA)
+		return refusal__set(refusal, "DeepEP runs on the cuda back end only");
+	if (plan->protocol_word || plan->transport != EPREF_DIRECT || plan->gin)
+		return refusal__set(refusal, "DeepEP has its own protocol and transport");
+	if (plan->vary || plan->ladder || plan->masking || plan->jitter || plan->wedge)
+		return refusal__set(refusal,
+				    "DeepEP is driven without --vary, --ladder, --masking, "
+				    "--jitter and forced schedules");
+	if (!plan->algorithm)
+		plan->algorithm = elastic || plan->layout == EPREF_FLAT ? EPREF_HIGH_THROUGHPUT
+									: EPREF_LOW_LATENCY;
+
+	const bool low_latency = plan->algorithm == EPREF_LOW_LATENCY;
+
+	if (!plan->layout)
+		plan->layout = low_latency ? EPREF_EXPERT_MAJOR : EPREF_FLAT;
+	if (!plan__offers(LIBRARY_DEEPEP, plan->algorithm, plan->layout) ||
+	    (elastic && low_latency))
+		return refusal__set(refusal, "DeepEP's %s has no layout %s for the algorithm %s",
+				    plan_buffer_names[plan->buffer],
+				    epref_layout__name(plan->layout),
+				    epref_algorithm__name(plan->algorithm));
+	if (kind == INJECT_CONFIG && !low_latency && !elastic)
+		return refusal__set(refusal,
+				    "config cannot show: these kernels have no token maximum");
+	if (kind != INJECT_NONE && kind != INJECT_SKIP_CALL && kind != INJECT_STALL &&
+	    kind != INJECT_KILL && kind != INJECT_CONFIG)
+		return refusal__set(refusal,
+				    "only skip-call, stall, kill and config can be injected into "
+				    "DeepEP, not %s",
+				    injection__name(kind));
+	return 0;
+}
+
 static int resolve_epref(struct plan *plan, const struct epref_faults *faults,
 			 struct refusal *refusal)
 {
@@ -266,8 +308,15 @@ static int resolve_epref(struct plan *plan, const struct epref_faults *faults,
 static int resolve_mode_and_fault(struct plan *plan, struct refusal *refusal)
 {
 	bool epref = plan->library == LIBRARY_EPREF;
-	int error = epref ? resolve_epref(plan, NULL, refusal) : resolve_nccl_ep(plan, refusal);
+	bool deepep = plan->library == LIBRARY_DEEPEP;
 	struct epref_faults faults;
+
+	if (plan->buffer && !deepep)
+		return refusal__set(refusal, "--buffer is for --library deepep");
+
+	int error = epref    ? resolve_epref(plan, NULL, refusal)
+		    : deepep ? resolve_deepep(plan, refusal)
+			     : resolve_nccl_ep(plan, refusal);
 
 	plan->job.high_throughput = plan->algorithm == EPREF_HIGH_THROUGHPUT;
 	if (!error)
@@ -347,10 +396,12 @@ void plan__describe(const struct plan *plan, char *text, size_t bytes)
 {
 	bool epref = plan->library == LIBRARY_EPREF;
 	bool has_protocol = epref && !plan->job.high_throughput && plan->transport != EPREF_NCCL;
+	const char *path = plan->library == LIBRARY_DEEPEP ? plan_buffer_names[plan->buffer]
+			   : epref			   ? epref_transport__name(plan->transport)
+							   : plan_gin_names[plan->gin];
 
 	snprintf(text, bytes, "%s, %s, %s, %s, %s%s%s%s", plan_backend_names[plan->backend],
 		 plan_library_names[plan->library], epref_algorithm__name(plan->algorithm),
-		 epref_layout__name(plan->layout), epref ? "" : "GIN ",
-		 epref ? epref_transport__name(plan->transport) : plan_gin_names[plan->gin],
-		 has_protocol ? ", " : "", has_protocol ? plan->job.protocol->name : "");
+		 epref_layout__name(plan->layout), plan->library == LIBRARY_NCCL_EP ? "GIN " : "",
+		 path, has_protocol ? ", " : "", has_protocol ? plan->job.protocol->name : "");
 }

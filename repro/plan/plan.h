@@ -13,13 +13,15 @@
 #define PLAN_DEFAULT_TIMEOUT UINT32_MAX
 
 enum plan_backend { BACKEND_DEFAULT, BACKEND_CUDA, BACKEND_CPU, BACKEND_SIM };
-enum plan_library { LIBRARY_EPREF, LIBRARY_NCCL_EP };
+enum plan_library { LIBRARY_EPREF, LIBRARY_NCCL_EP, LIBRARY_DEEPEP };
+enum plan_buffer { BUFFER_LEGACY, BUFFER_ELASTIC };
 enum plan_gin { GIN_DEFAULT, GIN_PROXY, GIN_GDAKI, GIN_GPI, GIN_END };
 
 /* Each ends with NULL, and is indexed by its enum. */
 extern const char *const plan_backend_names[];
 extern const char *const plan_library_names[];
 extern const char *const plan_gin_names[];
+extern const char *const plan_buffer_names[];
 
 /* plan__resolve() replaces what was left at zero, where zero is no value. */
 struct plan {
@@ -29,6 +31,7 @@ struct plan {
 	enum epref_layout layout;
 	enum epref_transport transport;
 	enum plan_gin gin;
+	enum plan_buffer buffer;
 	const char *protocol_word; /* a name or a file */
 	const char *calls_text;
 	uint64_t iters;
