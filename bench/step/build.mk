@@ -13,3 +13,7 @@ bench-step: all $(STEP_SAMPLER) ## time a model-like step, traced against untrac
 	python3 bench/step/overhead.py --build $(BUILD)
 	python3 bench/step/overhead.py --build $(BUILD) --ranks 4 --seconds 40
 endif
+
+.PHONY: bench-deepep
+bench-deepep: all | $(DEEPEP_INSTALLED) ## the same with DeepEP's low-latency kernels; needs a GPU
+	python3 bench/step/overhead.py --build $(BUILD) --deepep '$(DEEPEP_PYTHON)'

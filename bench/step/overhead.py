@@ -33,6 +33,7 @@ SHARED_GPU = {
 # A rank that shared a hardware queue would wait for one that waits for it.
 SIDE_BY_SIDE = {"CUDA_DEVICE_MAX_CONNECTIONS": "32", "NCCL_EP_TIMEOUT_MS": "5000"}
 WANTED_MARGIN, FEWEST_PAIRS = 0.003, 20
+PROBED = frozenset({"device"})
 STEPS = {"graph": "step from a graph", "eager": "step, eager"}
 HOST_TIMES = {
     "graph_launch": ("host, a graph launch", 30),
@@ -47,6 +48,7 @@ class Variant:
     options: list[str] | None  # of `eptrace run`; None is untraced
     per_wave: int
     target: float | None = None  # for a step, in percent
+    more_layers: frozenset[str] = frozenset()
     processes: list[list[Sample]] = field(default_factory=list)
 
     def means(self, measure: str) -> list[float]:
@@ -60,13 +62,18 @@ class Sampler:
         folder = Path(tempfile.mkdtemp(dir=scratch))
         self.dumps, self.log = folder / "dumps", folder / "log"
         command = [options.build / "bench/step/step-sampler", str(options.ranks)]
+        variables = SHARED_GPU | (SIDE_BY_SIDE if options.ranks > 1 else {}) | os.environ
+        if options.deepep:
+            command = [options.deepep, "-B", Path(__file__).with_name("deepep_sampler.py")]
+            modules = options.build / "share/eptrace/repro/deepep"
+            variables["PYTHONPATH"] = f"{modules}:{variables.get('PYTHONPATH', '')}"
         if variant.options is not None:
             tracing = ["--out", self.dumps, "--no-verdict", *variant.options]
             command[:0] = [self.eptrace, "run", *tracing, "--"]
         with self.log.open("w") as log:
             self.process = subprocess.Popen(
                 command,
-                env=SHARED_GPU | (SIDE_BY_SIDE if options.ranks > 1 else {}) | os.environ,
+                env=variables,
                 stdin=subprocess.PIPE,
                 stdout=subprocess.PIPE,
                 stderr=log,
@@ -97,8 +104,7 @@ class Sampler:
         answer = subprocess.run(command, stdout=subprocess.PIPE, check=False)
         seen = json.loads(answer.stdout or '{"verdicts": []}')["verdicts"]
         layers = {name for verdict in seen for name in verdict["job"]["layers"]}
-        probed = "--layers" not in self.variant.options
-        return answer.returncode == 0 and "launch" in layers and ("device" in layers) == probed
+        return answer.returncode == 0 and layers == {"api", "launch"} | self.variant.more_layers
 
 
 def run_waves(variants: list[Variant], options: argparse.Namespace, scratch: str) -> list[Sampler]:
@@ -168,6 +174,7 @@ def main() -> None:
     parser.add_argument("--seconds", type=float, default=110, help="start no wave after this")
     parser.add_argument("--turns", type=int, default=2, help="of each process")
     parser.add_argument("--ranks", type=int, default=1, help="as threads, side by side")
+    parser.add_argument("--deepep", metavar="PYTHON", help="time the DeepEP of this Python instead")
     parser.add_argument("--no-exact", action="store_true", help="leave --exact out")
     parser.add_argument("--samples", type=Path, help="write every turn's times here, as JSON")
     options = parser.parse_args()
@@ -175,11 +182,13 @@ def main() -> None:
     per_wave = 5 if options.ranks == 1 else 1
     variants = [
         Variant("untraced", None, per_wave),
-        Variant("with probes", [], per_wave, 1),
+        Variant("with probes", [], per_wave, 1, PROBED),
         Variant("without probes", ["--layers", "api,launch"], per_wave, 0.5),
     ]
-    if options.ranks == 1 and not options.no_exact:
-        variants.append(Variant("--exact", ["--exact"], 1))
+    if options.deepep:
+        variants[1:] = [Variant("traced", [], per_wave, 0.5)]
+    elif options.ranks == 1 and not options.no_exact:
+        variants.append(Variant("--exact", ["--exact"], 1, None, PROBED))
     with tempfile.TemporaryDirectory() as scratch:
         last = {sampler.variant.name: sampler for sampler in run_waves(variants, options, scratch)}
         if options.samples:

@@ -7,6 +7,7 @@ One that needs the GPU to itself gets its turn afterwards, while the rest sit id
 
 import contextlib
 import os
+import shutil
 import signal
 import subprocess
 import time
@@ -35,6 +36,8 @@ class Job:
     alone: bool = False
     # It does not end by itself, and is stopped after a dump with this trigger.
     stop_after: Trigger | None = None
+    # What a library prints when its own start has failed. The job is then started afresh.
+    false_start: str | None = None
 
     def untraced(self):
         return replace(self, name=f"{self.name}-untraced", options=None)
@@ -76,13 +79,23 @@ class Run:
     def has_ended(self):
         return self.process.poll() is not None
 
-    def set_up(self):
+    def has_false_start(self):
+        return self.job.false_start and self.job.false_start in self.output
+
+    def set_up(self, tries=3):
         if not self.job.has_gate:
             return
         self.start()
         ready = self.folder / "ready"
-        wait_until(lambda: ready.exists() or self.has_ended(), SETUP_LIMIT_S)
-        if not ready.exists():
+        wait_until(
+            lambda: ready.exists() or self.has_ended() or self.has_false_start(), SETUP_LIMIT_S
+        )
+        if self.has_false_start() and tries > 1:
+            self.kill()
+            shutil.rmtree(self.folder)
+            self.__init__(self.job, self.folder)
+            self.set_up(tries - 1)
+        elif not ready.exists():
             self.trouble = "it never got ready"
             self.stop()
 
