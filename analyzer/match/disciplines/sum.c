@@ -30,6 +30,7 @@ void sum__judge(const struct wait *wait)
 {
 	const struct matcher *matcher = wait->poll.receiver->matcher;
 	bool named = false, all_sent = matcher->ranks.count == matcher->incident->rank_count;
+	const struct frame *frame = history__frame(wait->poll.receiver->history, wait->poll.call);
 	struct wait part = *wait;
 
 	ARRAY_FOR_EACH (rank, matcher->ranks) {
@@ -38,6 +39,8 @@ void sum__judge(const struct wait *wait)
 
 		const struct signal own = poll__signal(&part.poll, part.poll.call, 0);
 
+		/* What a rank added in another op is no part of this sum. */
+		all_sent &= !own.step || !frame || own.step->frame->op == frame->op;
 		/* A rank takes part if it has added to the slot in this call or one of the last. */
 		if (!own.send && !poll__next_signal(&part.poll, EARLIER).send) {
 			all_sent &= own.step && own.step->frame->send_ended;
