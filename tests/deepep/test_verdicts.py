@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from deepep_jobs import FAULTS, HEALTHY, PYTHON, check_fault, deepep_job, faulty_job
+from deepep_jobs import FAULTS, HEALTHY, PYTHON, check_dirtied, check_fault, deepep_job, faulty_job
 from dump_file import Trigger, read_dumps
 from gpu_jobs import HANG_TIMEOUT_S, Runs
 from pytorch_jobs import check_clean
@@ -121,7 +121,5 @@ def test_a_timeout_is_recorded(gpu_runs, job):
     [deepep_job("ll", "dirty-banks", stop_after=Trigger.HANG, alone=True)],
     ids=["ll-dirtied"],
 )
-def test_banks_that_the_job_wrote_to_blame_no_rank_for_being_late(gpu_runs, job):
-    run = gpu_runs[job]
-    cause = run.verdict()["root_cause"]
-    assert cause["kind"] == "lost-signal" and cause["confidence"] == "likely"
+def test_banks_that_the_job_wrote_to_blame_no_rank(gpu_runs, job):
+    check_dirtied(gpu_runs[job].verdict())

@@ -79,3 +79,12 @@ def check_fault(fault, verdict):
     assert verdict["job"]["library"] == "deepep"
     assert (cause["kind"], tuple(cause["ranks"])) == (fault.kind, fault.ranks)
     assert fault.says in cause["summary"]
+
+
+def check_dirtied(verdict):
+    """No launch shows the write, so all there is to see is wrong output or a missing signal."""
+    cause = verdict["root_cause"] or {}
+    assert (verdict["status"], cause.get("kind"), cause.get("confidence")) in [
+        ("inconclusive", None, None),
+        ("fault", "lost-signal", "likely"),
+    ]

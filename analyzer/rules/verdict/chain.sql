@@ -3,7 +3,7 @@
 -- Failures that bad data may have brought about.
 CREATE TEMP TABLE provoked AS
 WITH failures AS (
-    SELECT f.id, f.kind, m.*, EXISTS (
+    SELECT f.id, f.kind, json_extract(f.arguments, '$.unless') AS or_in_a_call, m.*, EXISTS (
         SELECT 1 FROM job_anomalies a
         WHERE a.kind IN ('stale', 'future', 'crossed') AND a.call >= f.call - 1
             AND a.rank = m.rank) AS took_a_wrong_signal,
@@ -14,6 +14,7 @@ WITH failures AS (
 SELECT id FROM failures
 WHERE wrong_call
     OR was_misused AND kind IN ('illegal-access', 'late-rank', 'launch-starvation')
+    OR was_misused AND kind = 'stuck-kernel' AND or_in_a_call IS NOT NULL
     OR kind = 'illegal-access' AND (took_a_wrong_signal OR gave_up)
     OR kind = 'dead-rank' AND (process = 'exited' OR exit_code = 6 OR error) -- SIGABRT
     OR kind = 'late-rank' AND took_a_wrong_signal AND closed;
