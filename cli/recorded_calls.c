@@ -20,7 +20,9 @@ static const char choose_rank[] =
 	" SELECT verdict, rank FROM calls WHERE verdict = (SELECT id FROM worst) AND host_event IS NOT NULL"
 	" GROUP BY rank ORDER BY max(call) DESC, count(*) DESC, rank LIMIT 1;"
 	"CREATE TEMP TABLE made AS"
-	" SELECT *, dense_rank() OVER (ORDER BY handle) - 1 AS handle_name,"
+	/* Where a library has no handles, sends that overlap need a name each. */
+	" SELECT *, dense_rank() OVER (ORDER BY handle) - 1 + coalesce(iif(handle IS NULL,"
+	"  call - max(iif(while_pending, NULL, call)) OVER (ORDER BY call), 0), 0) AS handle_name,"
 	"  iif(graph IS NULL, 0, dense_rank() OVER (ORDER BY graph)) AS capture"
 	" FROM calls JOIN chosen USING (verdict, rank) WHERE host_event IS NOT NULL AND op IS NOT NULL;"
 	"CREATE INDEX made_by_call ON made (call)";
