@@ -1,4 +1,4 @@
-"""deepep_launches.py RANKS STEPS: launches DeepEP V1's kernels on the mock driver, a process a rank.
+"""deepep_launches.py RANKS STEPS: DeepEP V1's launches on the mock driver, a process a rank.
 
 The names are those of sgl-deep-ep 0.1.2, and the arguments stand as its source declares them.
 A step of RANK:STEP is that rank's alone, and one of !RANK:STEP every other's. The steps:
@@ -69,7 +69,7 @@ class MockKernel(ctypes.Structure):
 
 class Rank:
     tokens, max_tokens, experts, channels = 4, 16, 32, 10
-    hidden, hidden_int4 = 2048, 256
+    hidden, hidden_int4, narrow_indices = 2048, 256, 0
     low_latency_mode, stream, calls = 1, 3, 0
 
     def __init__(self, rank, ranks, replica):
@@ -96,6 +96,7 @@ class Rank:
             self.rdma = self.share(f"team {team}")
         if kernel not in self.kernels:
             mangled = name.format(self.low_latency_mode).encode()
+            mangled = mangled.replace(b"Kl", b"Ki") if self.narrow_indices else mangled
             self.kernels[kernel] = MockKernel(mangled, tuple(map(struct.calcsize, codes)))
         arguments = [
             ctypes.create_string_buffer(struct.pack(code, values.get(key, getattr(self, key, 0))))

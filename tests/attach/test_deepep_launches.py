@@ -65,6 +65,12 @@ def test_a_hazard_is_named_though_the_job_ran_on(node, ranks, steps, kind, blame
     assert (cause["confidence"] == "proven") == ("id" not in steps)
 
 
+def test_a_build_of_which_only_some_kernels_match_is_not_decoded(node):
+    verdicts, said = run(node, 16, "narrow_indices=1 id ic id ic")
+    assert [(each["status"], each["job"]["last_call"]) for each in verdicts] == [("clean", 1)]
+    assert said.count("traced as any kernel") == 1
+
+
 def test_no_finding_between_nodes_is_proven(node):
     steps = "low_latency_mode=0 id ic 11:sleep stall id await"
     node.spawn(EPTRACE, *arguments(node, 16, steps, "--hang-timeout", "1.2"), env=ENVIRONMENT)

@@ -46,6 +46,9 @@ static ARRAY_OF(struct kernel_values) known_kernels;
 /* Memory that another mode has used, before any group with banks there has made a call. */
 static ARRAY_OF(uint64_t) overwritten;
 
+/* Libraries that have launched a kernel of another build. */
+static ARRAY_OF(struct span) other_builds;
+
 static struct kernel_values values_of(const struct adapted_kernel *kernel)
 {
 	struct kernel_values values = { .kernel = kernel };
@@ -96,7 +99,7 @@ static void note_banks(const struct launch *launch, uint64_t address, enum eptra
 		return;
 	}
 
-	const struct stream_capture capture = driver__capture(launch->stream);
+	const struct stream_capture capture = launch->capture;
 
 	if (overwrites && group->is_overwritten && !capture.id)
 		return;
@@ -133,7 +136,7 @@ static bool may_overlap(struct adapted_group *group, void *stream, uint64_t capt
 static void record_call(struct adapted_group *group, const struct launch *launch,
 			const uint64_t *read)
 {
-	const uint64_t capture = driver__capture(launch->stream).id;
+	const uint64_t capture = launch->capture.id;
 	const uint8_t phases = read[PHASES] & EPTRACE_BOTH_PHASES;
 	const struct eptrace_host_event event = {
 		.kind = EPTRACE_CALL,
@@ -165,8 +168,37 @@ static void record_call(struct adapted_group *group, const struct launch *launch
 	if (take_overwritten(group->key))
 		ring__note_between_calls(group->group.ring, EPTRACE_BANKS_OVERWRITTEN, 0);
 	group->is_overwritten &= capture != 0;
+	group->has_received |= phases != EPTRACE_SEND;
 	ring__call(group->group.ring, event, capture);
 	eptrace_ring__launch(group->group.ring, &banks, 0);
+}
+
+static bool is_other_build(struct span library)
+{
+	for (size_t i = 0; i < other_builds.count; i++) {
+		if (span__equals(other_builds.items[i], library))
+			return true;
+	}
+	return false;
+}
+
+static void note_other_build(struct span library)
+{
+	struct span *listed = is_other_build(library) ? NULL : ARRAY_PUSH(other_builds);
+
+	if (listed)
+		*listed = library;
+}
+
+/* Some kernels of another build may still match, and half of a group's calls would mislead. */
+static bool may_be_partly_known(const struct launch *launch, uint64_t key)
+{
+	if (!is_other_build(launch->kernel.adapted->block->library))
+		return false;
+
+	const struct adapted_group *group = adapted_groups__at(launch, key);
+
+	return !group || !group->has_received;
 }
 
 static void begin(struct launch *launch)
@@ -179,6 +211,9 @@ static void begin(struct launch *launch)
 		if (values.indices[i] >= 0)
 			read[i] = launch__value_at(launch, values.indices[i], read[i]);
 	}
+	if (may_be_partly_known(launch, read[KEY]))
+		return;
+	launch->capture = driver__capture(launch->stream);
 	if (block->is_clean) {
 		note_banks(launch, read[KEY], EPTRACE_BANKS_CLEANED);
 		return;
@@ -207,21 +242,22 @@ bool adapter_calls__begin(struct launch *launch)
 	if (!block->discipline && !block->is_clean &&
 	    block->argument_bytes != SITE_UNKNOWN_ARGUMENTS)
 		return false;
-	if (!kernel->formulas) {
+	if (!kernel->formulas)
 		SAY_ONCE_A_JOB(
 			"a kernel of %.*s is traced as any kernel: its arguments are not those that the adapter knows",
 			SPAN(block->library));
-		return false;
-	}
 	pthread_mutex_lock(&lock);
-	begin(launch);
+	if (kernel->formulas)
+		begin(launch);
+	else
+		note_other_build(block->library);
 	pthread_mutex_unlock(&lock);
 	return launch->group;
 }
 
 void adapter_calls__end(const struct launch *launch, int result, const char *api)
 {
-	struct stream_capture capture = driver__capture(launch->stream);
+	const struct stream_capture capture = launch->capture;
 
 	if (result && !cuda_error__is_fatal(result))
 		eptrace_ring__call_failed(launch->group->ring, result, api);

@@ -204,7 +204,9 @@ static struct eptrace_region describe_slots(const struct adapted_group *group,
 	struct eptrace_region region = {
 		.flags = (signals.at_least ? EPTRACE_REGION_AT_LEAST : 0) |
 			 (is_sum ? EPTRACE_REGION_ACCUMULATES : 0) |
- (slot_value(launch, signals, "all_signalled", 0) ? EPTRACE_REGION_ALL_SIGNALLED : 0),
+			 (slot_value(launch, signals, "all_signalled", 0)
+				  ? EPTRACE_REGION_ALL_SIGNALLED
+				  : 0),
 		.base = own ? own - group->rank * stride : 0,
 		.owner_stride = stride,
 		.first_owner = stride ? 0 : group->rank,
@@ -286,8 +288,9 @@ struct met_kernel adapted_group__meet(struct adapted_group *group, const struct 
 		add_slots(group, launch, block->more_signals[i]);
 	if (group->group.probes != PROBES_NONE &&
 	    group__bind_probes(&group->group, launch->function, group->key))
-		SAY_ONCE_A_JOB("no device events: a kernel of %.*s was not compiled by 'eptrace nvcc'",
-			       SPAN(block->library));
+		SAY_ONCE_A_JOB(
+			"no device events: a kernel of %.*s was not compiled by 'eptrace nvcc'",
+			SPAN(block->library));
 
 	struct met_kernel *kept = ARRAY_PUSH(group->kernels);
 

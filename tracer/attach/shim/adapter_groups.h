@@ -32,6 +32,7 @@ struct adapted_group {
 	uint32_t sends;
 	uint64_t hook_keys[MAX_PENDING_HOOKS]; /* of the latest sends */
 	struct ordered_launch last_launch;
+	bool has_received;
 	bool is_overwritten; /* its ring has been told, and no call or clean has come since */
 
 	struct adapted_group *older;
@@ -40,7 +41,8 @@ struct adapted_group {
 /* None of these may run beside another. */
 
 /* Opens the group if it is new. Returns NULL if it is not traced. */
-struct adapted_group *adapted_groups__find(const struct launch *launch, uint64_t key, uint32_t rank);
+struct adapted_group *adapted_groups__find(const struct launch *launch, uint64_t key,
+					   uint32_t rank);
 
 /* The open group of that key in the library and context of `launch`, or NULL. */
 struct adapted_group *adapted_groups__at(const struct launch *launch, uint64_t key);

@@ -2,6 +2,7 @@
 #ifndef TRACER_ATTACH_SHIM_LAUNCH_H
 #define TRACER_ATTACH_SHIM_LAUNCH_H
 
+#include "tracer/attach/shim/driver.h"
 #include "tracer/attach/shim/kernels.h"
 
 #include <eptrace/format.h>
@@ -17,6 +18,7 @@ struct launch {
 	/* Set by an adapter if this is the kernel that signals in the last call of a group. */
 	struct group *group;
 	enum eptrace_op op;
+	struct stream_capture capture; /* kept by adapter_calls.c */
 };
 
 /* These need `launch->kernel.adapted`, with formulas. They return `otherwise` for what is unknown.
