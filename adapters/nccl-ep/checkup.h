@@ -4,6 +4,7 @@
 
 #include "tracer/attach/checkup.h"
 
-void nccl_ep__check(struct checkup *checkup);
+/* Returns whether a copy is at `place`. */
+bool nccl_ep__check(struct checkup *checkup, const char *place);
 
 #endif

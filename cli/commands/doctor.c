@@ -1,3 +1,4 @@
+#include "adapters/deepep/checkup.h"
 #include "adapters/nccl-ep/build.h"
 #include "adapters/nccl-ep/checkup.h"
 #include "analyzer/advice/advice.h"
@@ -9,9 +10,10 @@
 #include <stdlib.h>
 
 static const char help[] =
-	"Usage: eptrace doctor [OPTION]... [NCCL_EP]...\n"
-	"Say what 'eptrace run' will trace on this system, and what is in the way. NCCL_EP is\n"
-	"libnccl_ep.so or a folder that it was installed into; without one, it is searched for.\n"
+	"Usage: eptrace doctor [OPTION]... [LIBRARY]...\n"
+	"Say what 'eptrace run' will trace on this system, and what is in the way. LIBRARY is\n"
+	"libnccl_ep.so, DeepEP's extension, or a folder that one of them was installed into;\n"
+	"without one, both are searched for.\n"
 	"It also reports the node's RDMA ports and drivers, and what a library misses in them.\n"
 	"The exit status is 1 if a check fails, and 0 if there are at most notes.\n"
 	"\n"
@@ -28,6 +30,36 @@ static const struct option long_options[] = {
 static void show_advice(const char *text, const char *source)
 {
 	printf("\nAdvice: %s\n  (%s)\n", text, source);
+}
+
+/* DeepEP goes first, since NCCL EP's check takes any file that is still new for its own. */
+static bool check_place(struct checkup *checkup, const char *place)
+{
+	bool has_deepep = deepep__check(checkup, place);
+
+	return nccl_ep__check(checkup, place) || has_deepep;
+}
+
+static void check_libraries(struct checkup *checkup)
+{
+	char *const *named = checkup->options->libraries;
+	bool found = false;
+
+	for (size_t i = 0; named[i]; i++) {
+		if (!check_place(checkup, named[i]))
+			checkup__tell(checkup, BLOCKED, "library",
+				      "%s: no libnccl_ep.so or DeepEP can be read there", named[i]);
+	}
+	if (named[0])
+		return;
+	FOR_EACH_PLACE(place, checkup)
+	{
+		found |= check_place(checkup, place);
+	}
+	if (!found)
+		checkup__tell(
+			checkup, LIMITED, "library",
+			"no NCCL EP or DeepEP; give its path, or the job's Python with --python");
 }
 
 static int examine(const struct checkup_options *options)
@@ -55,7 +87,7 @@ static int run(int argc, char **argv)
 		.ring_dir = session_folder__default_ring_dir(),
 		.python = "python3",
 		.library = &nccl_ep_package,
-		.check_library = nccl_ep__check,
+		.check_libraries = check_libraries,
 	};
 
 	for (int option; (option = arguments__next(argc, argv, long_options, false)) != -1;) {

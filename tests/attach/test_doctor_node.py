@@ -92,6 +92,7 @@ def in_container(machine):
         ("deep_ep-1.2.1.dist-info", in_container, {}, {"deepep-needs-a-port"}),
         ("deep_ep-1.2.1-py3.12-linux-x86_64.egg", lambda m: m.efa(), DMA_BUF, {"ibgda-needs-mlx5"}),
         ("deep_ep-0.1.0.dist-info", lambda m: m.efa(), {}, set()),
+        ("sgl_deep_ep-0.1.2.dist-info", lambda m: m.efa(), DMA_BUF, {"ibgda-needs-mlx5"}),
         ("deep_ep-1.2.1.dist-info", lambda m: m.mlx5(), {}, {"deepep-needs-gpudirect"}),
         ("deep_ep-1.2.1.dist-info", lambda m: m.mlx5().nvidia(), DMA_BUF, {"ibgda-not-enabled"}),
         ("deep_ep-1.2.1.dist-info", lambda m: m.mlx5().nvidia().device("gdrdrv"), DMA_BUF, set()),

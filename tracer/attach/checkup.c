@@ -34,6 +34,17 @@ void checkup__tell(struct checkup *checkup, enum checkup_grade grade, const char
 	checkup->blocked |= grade == BLOCKED;
 }
 
+bool checkup__is_new(struct checkup *checkup, const char *path)
+{
+	for (size_t i = 0; i < checkup->told_count; i++) {
+		if (!strcmp(path, checkup->told[i]))
+			return false;
+	}
+	if (checkup->told_count < CHECKUP_MAX_LIBRARIES)
+		snprintf(checkup->told[checkup->told_count++], PATH_MAX, "%s", path);
+	return true;
+}
+
 static void check_gpu(struct checkup *checkup)
 {
 	const struct cuda_driver *cuda = cuda_driver__load();
@@ -244,7 +255,8 @@ bool checkup__run(const struct checkup_options *options, FILE *out, FILE *facts)
 	check_cupti(&checkup);
 	check_adapters(&checkup, &adapters);
 	check_compiler(&checkup, &adapters);
-	options->check_library(&checkup);
+	checkup.adapters = &adapters;
+	options->check_libraries(&checkup);
 	site_files__free(&adapters);
 	add_variable(facts, "NCCL_GIN_TYPE");
 	add_variable(facts, "NCCL_MNNVL_ENABLE");

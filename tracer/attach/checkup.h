@@ -11,15 +11,15 @@
 enum { CHECKUP_MAX_LIBRARIES = 16 };
 
 struct checkup;
+struct site_files;
 
 struct checkup_options {
 	const char *tree;
 	const char *ring_dir;
 	const char *python;
-	/* An adapter's library, and the adapter's own checks of it. */
-	const struct package *library;
-	void (*check_library)(struct checkup *checkup);
-	char *const *libraries; /* its places, then NULL; with none, it is searched for */
+	const struct package *library; /* its variables name more places to search */
+	void (*check_libraries)(struct checkup *checkup);
+	char *const *libraries; /* their places, then NULL; with none, they are searched for */
 };
 
 enum checkup_grade { FINE, LIMITED, BLOCKED, CONTINUED };
@@ -31,6 +31,9 @@ struct checkup {
 	char *places; /* one after another, each ended by a NUL */
 	size_t places_size;
 	char nccl[PATH_MAX];
+	const struct site_files *adapters;
+	char told[CHECKUP_MAX_LIBRARIES][PATH_MAX]; /* the EP libraries so far */
+	size_t told_count;
 	unsigned layers; /* those that nothing is in the way of */
 	bool blocked;
 };
@@ -42,6 +45,9 @@ struct checkup {
 /* Prints one line. */
 void checkup__tell(struct checkup *checkup, enum checkup_grade grade, const char *subject,
 		   const char *format, ...) __attribute__((format(printf, 4, 5)));
+
+/* Whether to tell of the library at this real path, to which several places may lead. */
+bool checkup__is_new(struct checkup *checkup, const char *path);
 
 /*
  * Prints the findings to `out`, and writes what it learned to `facts` as "key=value" lines with the
