@@ -3,10 +3,10 @@ NCCL_EP_WHEELS := $(abspath $(BUILD))/nccl-ep
 NCCL_REQUIREMENTS := nvidia-nccl-cu13==2.30.7 'cuda-bindings~=13.0'
 
 $(NCCL_EP_WHEELS)/nccl4py:
-	scripts/install-nccl-ep.sh $@ nccl4py==0.3.1 $(NCCL_REQUIREMENTS)
+	scripts/install-wheels.sh $@ nccl4py==0.3.1 $(NCCL_REQUIREMENTS)
 
 $(NCCL_EP_WHEELS)/nccl-extensions: | $(NCCL_EP_WHEELS)/nccl4py
-	scripts/install-nccl-ep.sh $@ nccl-extensions==0.1.0 $(NCCL_REQUIREMENTS)
+	scripts/install-wheels.sh $@ nccl-extensions==0.1.0 $(NCCL_REQUIREMENTS)
 
 ifeq ($(EPTRACE_NCCL_EP),)
 NCCL_EP_INSTALLED := $(NCCL_EP_WHEELS)/nccl4py $(NCCL_EP_WHEELS)/nccl-extensions

@@ -1,5 +1,5 @@
 #!/bin/sh
-# install-nccl-ep.sh FOLDER REQUIREMENT...: installs wheels into FOLDER, as into site-packages.
+# install-wheels.sh FOLDER PIP_ARGUMENT...: installs wheels into FOLDER, as into site-packages.
 set -eu
 
 folder=$1
@@ -9,7 +9,7 @@ tools=$(dirname "$folder")/pip
 rm -rf "$folder.partial"
 [ -x "$tools/bin/pip" ] || python3 -m venv "$tools"
 if ! "$tools/bin/pip" install --quiet --disable-pip-version-check --target "$folder.partial" "$@"; then
-	echo "Cannot install $*. To test an NCCL EP of your own, set EPTRACE_NCCL_EP." >&2
+	echo "Cannot install $*. 'make help' says how to test a copy of your own." >&2
 	exit 1
 fi
 mv "$folder.partial" "$folder"
