@@ -30,7 +30,7 @@ class Player:
         self.calls = 0
 
     def call(self, word: str, skips: bool = False) -> None:
-        op, handle = word
+        op, handle = word[0], word[1]
         for member in self.members:
             if op == "r":
                 member.complete(handle)

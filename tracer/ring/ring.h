@@ -39,7 +39,6 @@ struct eptrace_ring {
 	uint64_t host_capacity;
 	struct eptrace_probe probe;
 	const uint64_t *clock_ns; /* NULL: the real time */
-	bool inherited;		  /* this is a forked child's copy, which records nothing */
 	enum eptrace_writer writer;
 	int socket; /* to the supervisor, or -1 */
 	void (*destroy)(struct eptrace_ring *ring);
@@ -50,9 +49,10 @@ struct eptrace_ring {
 	struct pending_send pending[RING_PENDING_SENDS];
 	uint64_t call_of_launch[RING_RECENT_LAUNCHES];
 	uint32_t handle_count;
-	struct marked_calls marked;
+	bool inherited; /* this is a forked child's copy, which records nothing */
 	bool hears_of_replays;
 	bool had_wrong_output;
+	struct marked_calls marked;
 
 	pthread_mutex_t lock; /* guards what follows */
 	struct capture *captures;

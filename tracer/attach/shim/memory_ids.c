@@ -7,6 +7,7 @@
 #include "tracer/attach/shim/settings.h"
 
 #include <pthread.h>
+#include <stdatomic.h>
 
 enum { NVSHMEM_UNIQUE_ID_BYTES = 128 };
 
@@ -69,7 +70,8 @@ bool memory_ids__find(uint64_t address, uint64_t *id)
 	if (has_handle)
 		cuda->cuMemRelease(handle);
 	cuda_driver__leave(cuda, before);
-	return get(BY_ADDRESS, address, id) || (has_handle && get(BY_ALLOCATION_HANDLE, handle, id));
+	return get(BY_ADDRESS, address, id) ||
+	       (has_handle && get(BY_ALLOCATION_HANDLE, handle, id));
 }
 
 INTERPOSE(cuIpcGetMemHandle, (struct cuda_shared_handle * handle, uint64_t address),
@@ -99,8 +101,8 @@ INTERPOSE(cuMemExportToShareableHandle, (void *shared, uint64_t handle, int type
 	int result = next(shared, handle, type, flags);
 
 	if (!result && type == CUDA_HANDLE_FABRIC)
-		set(BY_ALLOCATION_HANDLE, handle, hash_of(shared, sizeof(struct cuda_shared_handle)),
-		    false);
+		set(BY_ALLOCATION_HANDLE, handle,
+		    hash_of(shared, sizeof(struct cuda_shared_handle)), false);
 	return result;
 }
 
@@ -133,7 +135,8 @@ INTERPOSE_RETURNING(void *, NULL, nvshmem_align, (size_t alignment, size_t bytes
 	void *memory = next(alignment, bytes);
 
 	if (memory && last_nvshmem_id)
-		set(BY_ADDRESS, (uintptr_t)memory, last_nvshmem_id += 1 << 8, false);
+		set(BY_ADDRESS, (uintptr_t)memory, atomic_fetch_add(&last_nvshmem_id, 1 << 8),
+		    false);
 	return memory;
 }
 
