@@ -35,7 +35,7 @@ def doctor(*places, expect=0):
 def test_tells_the_build_by_its_kernels(tmp_path, kernel, build, is_timed):
     report = doctor(install(tmp_path / OLD_FILE, kernel, INTRANODE, INTERNODE))
     assert f"ok    DeepEP     {build} build" in report and "100 s upstream" in report
-    assert "low latency: arguments decoded\n" in report
+    assert f"low latency: arguments decoded{', but untested' * (kernel == HYBRID)}\n" in report
     assert "intranode: arguments decoded\n" in report
     assert "internode: arguments decoded, but untested\n" in report
     assert ("no timeout in the low-latency kernels" not in report) == is_timed
