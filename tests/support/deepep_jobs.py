@@ -10,6 +10,8 @@ from support import BUILD, ROOT
 PYTHON = os.environ.get("EPTRACE_DEEPEP_PYTHON", "")
 ALL = ("ll", "normal", "elastic")
 EVERY_RANK = (0, 1, 2, 3)
+# Any of these may end in an illegal access, which can stall all processes of the GPU for 30 s.
+MISREAD_COUNTS = ("config-mismatch", "overlapping-calls", "graph-replay")
 
 
 @dataclass(frozen=True)
@@ -51,7 +53,7 @@ FAULTS = [
     Fault("two-sends", ("ll",), "overlapping-calls", "before the hook of call 5", EVERY_RANK),
     Fault("three-sends", ("ll",), "overlapping-calls", "before the hook of call 5", EVERY_RANK),
     Fault("two-streams", ("ll",), "overlapping-calls", "another stream", EVERY_RANK),
-    Fault("odd-graph", ("ll",), "graph-replay", "Call 8", EVERY_RANK, alone=("ll",)),
+    Fault("odd-graph", ("ll",), "graph-replay", "Call 8", EVERY_RANK),
     Fault("fewer-replays", ALL, "late-rank", "had not made call 13"),
     Fault("shorter-graph", ALL, "rank-desync", "that of rank 3 had 4"),
 ]
@@ -70,7 +72,8 @@ def deepep_job(buffer, scenario, suffix="", environment=None, **more):
 
 def faulty_job(buffer, fault, **more):
     stop_after = Trigger.HANG if buffer in fault.hangs else None
-    more = {"stop_after": stop_after, "alone": buffer in fault.alone} | more
+    alone = buffer in fault.alone or fault.kind in MISREAD_COUNTS
+    more = {"stop_after": stop_after, "alone": alone} | more
     return deepep_job(buffer, fault.scenario, **more)
 
 
