@@ -1,7 +1,8 @@
 #!/bin/sh
 # Adds the dumps of PyTorch jobs on a real GPU to tests/recorded, as redacted bundles.
 # Usage: scripts/record-dumps.sh [KEPT]
-# Without KEPT it runs the jobs here. KEPT is what `make test-pytorch` left in $EPTRACE_KEEP.
+# Without KEPT it runs the jobs here. KEPT is what `make test-pytorch` or `make test-deepep`
+# left in $EPTRACE_KEEP.
 # No folder is ever replaced: old dumps are what shows that old dumps still open.
 set -eu
 
@@ -11,7 +12,7 @@ trap 'rm -rf "$scratch"' EXIT
 kept=${1:-$scratch/kept}
 
 if [ $# -eq 0 ]; then
-	EPTRACE_KEEP=$kept make -C "$root" test-pytorch
+	EPTRACE_KEEP=$kept make -C "$root" test-pytorch test-deepep
 fi
 
 record() {
@@ -20,6 +21,7 @@ record() {
 		echo "record-dumps: $1 is there already, and stays"
 		return
 	fi
+	[ -d "$kept/$2" ] || return 0
 	"${EPTRACE_BUILD:-$root/build}/bin/eptrace" collect --local --redact \
 		--out "$scratch/$1" "$kept/$2/dumps"
 	install -D -m 644 "$scratch/$1" "$folder/dumps.tar.zst"
@@ -43,3 +45,22 @@ record torch-rank-desync-high-throughput group-epoch1-high-throughput-graph-skip
 record torch-clean idle-pipeline-stage
 record torch-clean-long-compile long-compile-on-one-rank
 record torch-clean-persistent-kernel persistent-kernel
+
+record deepep-ll-stall ll-stall
+record deepep-intranode-stall normal-stall
+record deepep-v2-stall elastic-stall
+record deepep-v2-stall-unprobed elastic-stall-unprobed
+record deepep-config-mismatch ll-other-maximum
+record deepep-clean ll-overlapped
+record deepep-clean-intranode normal-backward
+record deepep-clean-v2 elastic-replayed
+record deepep-replicas-stall ll-replicas-stall
+record deepep-intranode-kill normal-kill
+record deepep-v2-skipped-combine elastic-skip-combine
+record deepep-fewer-replays ll-fewer-replays
+record deepep-shorter-graph ll-shorter-graph
+record deepep-odd-graph ll-odd-graph
+record deepep-two-sends ll-two-sends
+record deepep-two-streams ll-two-streams
+record deepep-other-channels normal-other-blocks
+record deepep-dirtied ll-dirty-banks
