@@ -11,7 +11,7 @@
 #include <sys/uio.h>
 #include <unistd.h>
 
-enum { NOT_FOUND = 500, STREAMS = 8, FIRST_OWN_STREAM = 3 };
+enum { NOT_FOUND = 500, NOT_SUPPORTED = 801, STREAMS = 8, FIRST_OWN_STREAM = 3 };
 
 #define CONTEXT ((void *)0xc0)
 
@@ -168,6 +168,14 @@ SUCCEEDS(cuLaunchKernel,
 	 mock_stream__run(mock_stream__of(stream), kernel,
 			  marks ? *(uint32_t **)parameters[0] : NULL,
 			  marks ? *(uint32_t *)parameters[1] : 0))
+
+/* Only the supervisor asks for a context. */
+int cuDevicePrimaryCtxRetain(void **context, int device)
+{
+	while (getenv("MOCK_FROZEN_GPU"))
+		pause();
+	return NOT_SUPPORTED;
+}
 
 int cuMemcpyDtoHAsync_v2(void *to, const void *from, size_t bytes, void *stream)
 {

@@ -80,6 +80,15 @@ def test_no_finding_between_nodes_is_proven(node):
     assert (cause["kind"], cause["ranks"], cause["confidence"]) == ("late-rank", [11], "likely")
 
 
+def test_a_gpu_that_does_not_answer_costs_only_the_words(node):
+    command = arguments(node, 2, "dA cA 1:sleep stall dA await", "--hang-timeout", "1.2")
+    node.spawn(EPTRACE, *command, env=ENVIRONMENT | {"MOCK_FROZEN_GPU": "1"})
+    wait_until(lambda: len({d.ring_id for d in node.dumps(of_process=False)}) == 2, patience_s=60)
+    verdict = analyze(node.out)
+    assert (verdict["root_cause"]["kind"], verdict["suspects"]) == ("late-rank", [1])
+    assert "signal words" not in verdict["seen"]
+
+
 @pytest.mark.parametrize(
     ("steps", "calls", "status"),
     [

@@ -4,7 +4,9 @@
 #include "tracer/supervisor/gpu_import.h"
 
 #include <inttypes.h>
+#include <pthread.h>
 #include <stdlib.h>
+#include <time.h>
 #include <unistd.h>
 
 /* A CUDA context takes memory from the job, so one that is getting on is left alone. */
@@ -12,6 +14,15 @@
 #define STILL_OTHERWISE (2 * SECOND)
 
 enum { MAX_SLOT_BYTES = 4 << 20, MAX_BANKS = 4096 /* of one region */ };
+
+/* A GPU that has stopped answers nobody, and the dump is worth more than the words. */
+enum { READ_LIMIT_S = 20 };
+
+/* Left to its thread if that does not end in time. */
+struct reading {
+	const struct watch *watch;
+	struct snapshot snapshot;
+};
 
 /* Where the banks are read from. */
 struct source {
@@ -95,8 +106,12 @@ static void add_slots(struct snapshot *snapshot, const struct watch *watch,
 	gpu_import__close(&source.gpu);
 }
 
-void own_slots__read(struct snapshot *snapshot, const struct watch *watch, uint64_t launches_ended)
+static void *read_mailboxes(void *of_reading)
 {
+	struct reading *reading = of_reading;
+	struct snapshot *snapshot = &reading->snapshot;
+	const struct watch *watch = reading->watch;
+
 	for (size_t i = 0; i < watch->mailbox_count; i++) {
 		struct session_message letter;
 		int fds[SESSION_MAX_FDS];
@@ -108,6 +123,26 @@ void own_slots__read(struct snapshot *snapshot, const struct watch *watch, uint6
 			add_slots(snapshot, watch, &letter.slots, fds[0]);
 		session__close_fds(fds);
 	}
+	return NULL;
+}
+
+void own_slots__read(struct snapshot *snapshot, const struct watch *watch, uint64_t launches_ended)
+{
+	struct reading *reading = watch->mailbox_count ? malloc(sizeof(*reading)) : NULL;
+	const struct timespec deadline = { .tv_sec = time(NULL) + READ_LIMIT_S };
+	pthread_t thread;
+
+	if (!reading)
+		return;
+	*reading = (struct reading){ watch, *snapshot };
+	if (pthread_create(&thread, NULL, read_mailboxes, reading) == 0 &&
+	    pthread_timedjoin_np(thread, NULL, &deadline)) {
+		SAY_ONCE("cannot read the signal words of rank %" PRIu32 ": no answer in %d s",
+			 watch->ring.fixed.rank, READ_LIMIT_S);
+		return;
+	}
+	*snapshot = reading->snapshot;
+	free(reading);
 	if (eptrace_load(&watch->ring.live->progress.launches_ended) != launches_ended)
 		snapshot->signal_bytes = 0;
 }
