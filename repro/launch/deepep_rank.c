@@ -56,13 +56,15 @@ void deepep_rank__add_command(struct words *command, const struct request *reque
 	words__add(command, "--max-tokens=%u", plan->max_tokens);
 	words__add(command, "--blocks=%u", plan->max_blocks ? plan->max_blocks : DEFAULT_BLOCKS);
 	add_list(command, "topk", plan->topk, CALLS_MAX_HANDLES, CALLS_MAX_HANDLES);
-	add_list(command, "tokens", plan->token_counts.given, plan->token_counts.length, plan->ranks);
+	add_list(command, "tokens", plan->token_counts.given, plan->token_counts.length,
+		 plan->ranks);
 	words__add(command, "--seed=%" PRIu32, (uint32_t)plan->seed);
 	words__add(command, "--timeout-s=%.0f",
 		   plan->timeout_ms ? ceil(plan->timeout_ms / 1e3) : ONE_DAY_S);
 	words__add(command, "--patience-s=%.0f", ceil(plan__patience_seconds(plan)));
 	words__add(command, "--inject=%s",
-		   plan->injection.kind == INJECT_NONE ? "none" : injection__name(plan->injection.kind));
+		   plan->injection.kind == INJECT_NONE ? "none"
+						       : injection__name(plan->injection.kind));
 	words__add(command, "--inject-rank=%u", plan->injection.rank);
 	words__add(command, "--inject-call=%" PRIu64, (uint64_t)plan->injection.call);
 	free(calls);

@@ -179,7 +179,8 @@ template <class Site> PROBE void sent()
 {
 	if (serves_a_rank<Site>() && own().arrivals &&
 	    static_cast<uint32_t>(site_address()) == static_cast<uint32_t>(Site().sent_address))
-		record_count(own(), lane_in<Site>(COUNTS), get_stamp(), site_address(), site_word());
+		record_count(own(), lane_in<Site>(COUNTS), get_stamp(), site_address(),
+			     site_word());
 }
 
 template <class Site> PROBE void got_nonzero()

@@ -49,7 +49,7 @@ bool stream_order__launch(struct ordered_launch *last, void *stream, uint64_t ca
 	pthread_mutex_unlock(&lock);
 	if (has_waited || capture != before.capture)
 		return true;
-	return !capture && (stream == STREAM_LEGACY	   ? waits_for_legacy_stream(before.stream)
+	return !capture && (stream == STREAM_LEGACY ? waits_for_legacy_stream(before.stream)
 			    : before.stream == STREAM_LEGACY ? waits_for_legacy_stream(stream)
 							     : false);
 }

@@ -13,8 +13,8 @@ struct ordered_launch {
 };
 
 /*
- * Replaces `*last` with a launch on `stream`. Returns false if nothing that the driver has been told
- * keeps that from running beside the last. Whatever is in doubt counts as ordered.
+ * Replaces `*last` with a launch on `stream`. Returns false if nothing that the driver has been
+ * told keeps that from running beside the last. Whatever is in doubt counts as ordered.
  */
 bool stream_order__launch(struct ordered_launch *last, void *stream, uint64_t capture);
 
