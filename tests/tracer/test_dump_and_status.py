@@ -1,12 +1,14 @@
 """What a snapshot adds, `eptrace dump`, `eptrace status`, and workers that attach from outside."""
 
+import os
 import signal
+import subprocess
 import sys
 
 import pytest
 
 from dump_file import Trigger, read_dumps
-from support import analyze, eptrace, run
+from support import EPTRACE, analyze, eptrace, run
 from toy_job import TOY, node_fixture, wait_until  # noqa: F401
 
 
@@ -22,6 +24,13 @@ def test_notes_name_threads_and_children_but_no_arguments(node):
     assert sum(line.startswith("thread") for line in dump.notes.splitlines()) == 2
     assert "(sleep) state" in dump.notes
     assert b"61.5" not in dump.data
+
+
+def test_a_listed_path_opens_whatever_its_encoding(node):
+    out = node.out.with_name(os.fsdecode(b"caf\xe9"))
+    node.start().do("open hang")
+    listed = subprocess.check_output([EPTRACE, "dump", "--out", out, node.rings])
+    assert listed.splitlines() == [os.fsencode(path) for path in out.glob("*.eptrace")] != []
 
 
 def test_on_dump_output_is_kept(node):

@@ -7,6 +7,7 @@
 #include "tracer/supervisor/node_state.h"
 #include "tracer/supervisor/ring_view.h"
 
+#include <ctype.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <stdlib.h>
@@ -28,8 +29,15 @@ void dump_report__add(struct dump_report *report, const char *out, const char *n
 		return;
 	}
 	report->saved++;
-	if (report->list && folder__join(path, out, name) == 0)
-		fprintf(report->list, "%s\n", text__make_printable(path));
+	if (!report->list || folder__join(path, out, name))
+		return;
+
+	/* A script has to open the path, in whatever encoding its folders are named. */
+	bool is_exact = !isatty(fileno(report->list));
+
+	for (const char *byte = path; *byte; byte++)
+		is_exact &= !iscntrl((unsigned char)*byte);
+	fprintf(report->list, "%s\n", is_exact ? path : text__make_printable(path));
 }
 
 static int save(const struct ring_view *ring, bool in_use, const struct session_folder *folder,
