@@ -221,7 +221,9 @@ static void wipe_the_unknown(struct redaction *redaction)
 			memset(redaction->bytes + block * BLOCK, 0, BLOCK);
 	}
 	header->may_ignore &= EPTRACE_FEATURE_PROCESS_ID | EPTRACE_FEATURE_SIGNALS |
-			      EPTRACE_FEATURE_JOB_MARKS | EPTRACE_FEATURE_CALL_SETTINGS;
+			      EPTRACE_FEATURE_JOB_MARKS | EPTRACE_FEATURE_CALL_SETTINGS |
+			      EPTRACE_FEATURE_LONG_WAITS;
+	header->long_waits.reserved = 0;
 	memset(header->reserved, 0, sizeof(header->reserved));
 }
 

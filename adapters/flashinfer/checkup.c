@@ -10,23 +10,28 @@
 /* The kernels do not exist before the job runs, so the releases that are known stand for them. */
 static const char *const known_releases[] = { "0.6.18", "0.7.8" };
 
+#define WORDS "calls and signal words"
+#define OF_SIGNALS ", with device probes"
+#define OF_WAITS ", with probes of long waits"
+#define NEVER "none, so a wait there never ends"
+
 static const struct mode {
 	const char *name;
 	const char *source; /* below data/csrc */
 	const char *probed_module;
 	const char *traced;
+	const char *probes;
 	const char *timeout;
 } modes[] = {
-	{ "one-sided", "trtllm_moe_alltoall.cu", "mnnvl_moe_alltoall", "calls and signal words",
+	{ "one-sided", "trtllm_moe_alltoall.cu", "mnnvl_moe_alltoall", WORDS, OF_SIGNALS,
 	  "about 300 s" },
-	{ "one-sided", "nvlink_one_sided_alltoall.cu", "nvlink_one_sided_alltoall",
-	  "calls and signal words", "timeout_sec, 300 s by default" },
-	{ "sentinel", "nvlink_one_sided_sentinel.cu", NULL, "calls alone, and untested",
-	  "timeout_sec" },
-	{ "two-sided", "trtllm_alltoall.cu", NULL, "calls and signal words",
-	  "none, so a wait there never ends" },
-	{ "two-sided", "nvlink_two_sided_alltoall.cu", NULL, "calls and signal words",
-	  "none, so a wait there never ends" },
+	{ "one-sided", "nvlink_one_sided_alltoall.cu", "nvlink_one_sided_alltoall", WORDS,
+	  OF_SIGNALS, "timeout_sec, 300 s by default" },
+	{ "sentinel", "nvlink_one_sided_sentinel.cu", "nvlink_one_sided_alltoall",
+	  "calls, untested", OF_WAITS, "timeout_sec" },
+	{ "two-sided", "trtllm_alltoall.cu", "comm", WORDS, OF_WAITS, NEVER },
+	{ "two-sided", "nvlink_two_sided_alltoall.cu", "nvlink_two_sided_alltoall", WORDS, OF_WAITS,
+	  NEVER },
 };
 
 static bool has(const char *package, const char *folder, const char *name)
@@ -61,15 +66,16 @@ static bool has_jit_cache(const struct checkup *checkup, const char *package)
 	return found;
 }
 
-static const char *probes_of(const struct checkup *checkup, const char *package, const char *module)
+static const char *probes_of(const struct checkup *checkup, const char *package,
+			     const struct mode *mode)
 {
-	if (!module || !(checkup->layers & ATTACH_DEVICE))
+	if (!(checkup->layers & ATTACH_DEVICE))
 		return "";
-	if (has(package, "data/aot", module))
+	if (has(package, "data/aot", mode->probed_module))
 		return ", but no probes: it was built ahead";
 	if (has_jit_cache(checkup, package))
 		return ", but no probes if flashinfer-jit-cache has it built ahead";
-	return ", with device probes";
+	return mode->probes;
 }
 
 static void describe(struct checkup *checkup, const char *package)
@@ -89,8 +95,7 @@ static void describe(struct checkup *checkup, const char *package)
 	for (const struct mode *mode = modes; mode < modes + LENGTH_OF(modes); mode++) {
 		if (has(package, "data/csrc", mode->source))
 			checkup__tell(checkup, CONTINUED, "", "%s: %s%s; timeout: %s", mode->name,
-				      mode->traced,
-				      probes_of(checkup, package, mode->probed_module),
+				      mode->traced, probes_of(checkup, package, mode),
 				      mode->timeout);
 	}
 }

@@ -24,6 +24,7 @@ static void open_rank(struct matcher *matcher, struct history *history, uint32_t
 	waits__survey(rank);
 	proxy__load(rank);
 	signal_words__load(rank);
+	long_waits__load(rank);
 }
 
 static void release_rank(struct rank *rank)

@@ -108,9 +108,11 @@ struct rank {
 	struct matcher *matcher;
 	size_t next_frame;
 	ARRAY_OF(const struct eptrace_host_event *) proxy_steps;
-	ARRAY_OF(struct word) words; /* by key */
-	uint64_t words_from;	     /* no call after this one had touched them */
-	slot_key first_mask;	     /* of the words that are its mask, or 0 */
+	ARRAY_OF(struct word) words;		  /* by key */
+	uint64_t words_from;			  /* no call after this one had touched them */
+	slot_key first_mask;			  /* of the words that are its mask, or 0 */
+	const struct eptrace_long_waits *polling; /* NULL: it is not seen in a long wait */
+	bool polls_nothing;			  /* it is seen to be in none */
 };
 
 /* A call may signal a slot several times, as one with two barriers does. */
@@ -295,6 +297,16 @@ uint64_t waits__last_seen(const struct history *history);
 bool wait__matters(struct wait *wait);
 void wait__store(const struct wait *wait, struct fate fate);
 struct fate wait__fate(struct wait wait);
+
+/* ---- long_waits.c ---- */
+
+void long_waits__load(struct rank *rank);
+
+/*
+ * Stores a wait for each peer that the rank was polling for. Returns true if one of those had not
+ * begun the call, or if the rank was itself polled for, and in no wait.
+ */
+bool long_waits__judge(struct wait wait);
 
 /* ---- signal_words.c and proxy.c ---- */
 

@@ -231,6 +231,8 @@ static bool may_wait_unseen(const struct rank *rank, const struct frame *frame)
 
 	if (!frame || !frame->start || frame->sends || frame->poll)
 		return false;
+	if (rank->polling)
+		return true;
 	ARRAY_FOR_EACH (peer, rank->matcher->ranks) {
 		if (peer->pairs[rank->index].troubled_call >= frame->call)
 			return false;
@@ -252,11 +254,19 @@ static bool left_after(const struct rank *rank, uint64_t call)
 	       !last->exit_code;
 }
 
+/* A barrier may be a kernel of its own, behind the one with which its call counts as ended. */
+static uint64_t waiting_call(const struct rank *rank)
+{
+	const bool hangs = rank->polling && rank->matcher->first_stall;
+
+	return history__open_call(rank->history) ?: hangs ? rank->history->calls_made : 0;
+}
+
 static void judge_rank(struct rank *rank, struct view *group)
 {
 	const struct history *history = rank->history;
 	const struct eptrace_header *header = &history->last->header;
-	const uint64_t call = history__open_call(history);
+	const uint64_t call = waiting_call(rank);
 	const struct frame *frame = history__frame(history, call);
 	const struct host_call *made = history__call(history, call);
 	const int error = header->first_error.error.code;
@@ -278,7 +288,8 @@ static void judge_rank(struct rank *rank, struct view *group)
 		return;
 	}
 	if ((!error || elapsed(wait.since_ns, wait.until_ns) >= SHORTEST_TIMEOUT_NS) &&
-	    wait__matters(&wait) && !judge_by_barriers(wait) && !judge_by_words(wait, group))
+	    wait__matters(&wait) && !judge_by_barriers(wait) && !judge_by_words(wait, group) &&
+	    !long_waits__judge(wait))
 		wait__store(&wait, (struct fate){ .kind = UNKNOWN });
 }
 

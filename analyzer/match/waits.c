@@ -31,7 +31,8 @@ void waits__survey(const struct rank *rank)
 		    header->progress.last_call == last->progress.last_call)
 			note_stall(matcher, header->progress.last_call + 1);
 	}
-	if (!history->probed && last->first_error.error.code == CUDA_TRAP)
+	if ((!history->probed || !history->expects_records) &&
+	    last->first_error.error.code == CUDA_TRAP)
 		note_stall(matcher, last->progress.last_call + 1);
 	matcher->has_casualty |= last->first_error.error.code ||
 				 (matcher->incident->number &&

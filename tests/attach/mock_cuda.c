@@ -88,6 +88,39 @@ static int copy(void *to, const void *from, size_t bytes)
 	return copied == (ssize_t)bytes ? 0 : CUDA_INVALID_VALUE;
 }
 
+/* The shim's stand-in for kernels without probes: by whether the launch begins a call. */
+static void count_launch(const struct mock_kernel *kernel);
+static struct eptrace_binding stand_in_bindings[EPTRACE_BINDING_CAPACITY];
+static const struct mock_kernel stand_ins[] = {
+	{ .name = "eptrace_mark", .bindings = stand_in_bindings, .replayed = count_launch },
+	{ .name = "eptrace_mark", .replayed = count_launch },
+};
+
+static void count_launch(const struct mock_kernel *kernel)
+{
+	struct eptrace_probe probe = stand_in_bindings->probe;
+
+	probe.phases = kernel == stand_ins ? EPTRACE_RECV : EPTRACE_SEND;
+	if (stand_in_bindings->key > EPTRACE_KEY_RELEASED)
+		eptrace_probe__end(
+			&probe,
+			(struct eptrace_frame){ NULL, eptrace_probe__enter(&probe, 0, 1).call },
+			EPTRACE_DISPATCH, 0);
+}
+
+static void run_kernel(struct mock_stream *stream, const struct mock_kernel *kernel,
+		       void **parameters)
+{
+	const bool marks = kernel == &mark_kernel, counts = kernel == stand_ins;
+
+	if (counts)
+		kernel += *(uint64_t *)parameters[0] != 0;
+	mock_stream__run(stream, kernel, marks ? *(uint32_t **)parameters[0] : NULL,
+			 marks ? *(uint32_t *)parameters[1] : 0);
+	if (counts && !stream->capture && !stream->stalled_in)
+		count_launch(kernel);
+}
+
 static bool runs_now(void *handle)
 {
 	require_no_capture(handle);
@@ -154,7 +187,7 @@ SUCCEEDS(cuIpcGetMemHandle, (void *handle, uint64_t address), )
 SUCCEEDS(cuModuleLoadData, (const void **module, const void *code), *module = code)
 SUCCEEDS(cuModuleUnload, (const struct mock_kernel *module), unloaded = module)
 SUCCEEDS(cuModuleGetFunction, (const void **function, void *module, const char *name),
-	 *function = &mark_kernel)
+	 *function = strstr(module, EPTRACE_BINDINGS_SYMBOL) ? stand_ins : &mark_kernel)
 SUCCEEDS(cuFuncGetModule, (void **module, void *kernel), *module = kernel)
 SUCCEEDS(cuFuncGetName, (const char **name, const struct mock_kernel *kernel), *name = kernel->name)
 SUCCEEDS(cuLaunchKernelEx,
@@ -165,10 +198,7 @@ SUCCEEDS(cuLaunchKernel,
 	 (const struct mock_kernel *kernel, unsigned grid_x, unsigned grid_y, unsigned grid_z,
 	  unsigned block_x, unsigned block_y, unsigned block_z, unsigned shared_bytes, void *stream,
 	  void **parameters, void **extra),
-	 bool marks = kernel == &mark_kernel;
-	 mock_stream__run(mock_stream__of(stream), kernel,
-			  marks ? *(uint32_t **)parameters[0] : NULL,
-			  marks ? *(uint32_t *)parameters[1] : 0))
+	 run_kernel(mock_stream__of(stream), kernel, parameters))
 
 /* Only the supervisor asks for a context. */
 int cuDevicePrimaryCtxRetain(void **context, int device)

@@ -3,6 +3,7 @@
  * arguments of the build that it is compiled as. Variables:
  *
  *   MOCK_HOST_FIX  the parity belongs to the group, as in a v0.1.0 that its user has mended
+ *   MOCK_RENAMED   the combine kernel has a name that the adapter does not know
  *   MOCK_PROBES    the operations whose kernels have probes: "d", "c" or "dc". A capital
  *                  letter is for one that records only its start.
  */
@@ -140,6 +141,8 @@ static void launch(struct nccl_ep_handle *handle, enum eptrace_op op, uint32_t p
 	dispatch_kernel_args_t dispatch = { SHARED_ARGUMENTS };
 	combine_kernel_args_t combine = { SHARED_ARGUMENTS };
 
+	if (getenv("MOCK_RENAMED"))
+		kernels[EPTRACE_COMBINE].name = "gather_tokens";
 	launch_probed(handle, &kernels[op], bindings[op],
 		      (void *[]){ op == EPTRACE_DISPATCH ? (void *)&dispatch : &combine }, op,
 		      phases);

@@ -1,5 +1,7 @@
 """What `doctor` says of made-up copies of FlashInfer. tests/flashinfer has the real ones."""
 
+import re
+
 import pytest
 
 from support import eptrace
@@ -20,7 +22,7 @@ def test_only_a_known_release_is_promised(tmp_path, version, grade):
     report = doctor(tmp_path, version)
     assert report.count(f"{grade:5} FlashInfer {version}, ") == 1
     assert ("get launches only" in report) == (grade == "note")
-    assert "two-sided: calls and signal words; timeout: none" in report
+    assert re.search("two-sided: calls and signal words.*; timeout: none", report)
     assert "sentinel" not in report and "no NCCL EP" not in report
 
 

@@ -56,7 +56,8 @@ def test_builds_of_one_version_are_told_apart(node, build):
 def test_nothing_is_guessed_of_an_unknown_build(node, layers):
     (dump,) = MockJob(node, "unknown").run("dA dB cA", layers=layers)
     assert [event.handle for event in events(dump, Host.CALL)] == [1, 2, 1]
-    assert [(e.flags, any(launch(e))) for e in events(dump, Host.LAUNCH)] == [(0, False)] * 3
+    launches = events(dump, Host.LAUNCH)
+    assert [(e.flags & INFERRED, any(launch(e))) for e in launches] == [(0, False)] * 3
     assert not any(dump.section(96)) and not any(key.startswith("lacks") for key in dump.facts)
 
 
@@ -171,16 +172,16 @@ def test_groups_that_share_a_module_get_their_own_records(node, layers):
 
 
 @pytest.mark.parametrize(
-    ("old", "new", "layers", "reason"),
+    ("old", "new", "reason"),
     [
-        ("recvCntOff", "countOffset", "api,launch,device", "no field `recvCntOff`"),
-        ("bool roundScale", "unheard_of roundScale", "api,launch", "no field"),
-        ("counters[3]", "counters[4]", "api,launch", "bytes, not"),
-        ("int currRank;\n\tint numRanks", "int numRanks;\n\tint currRank", "api,launch", "layout"),
+        ("recvCntOff", "countOffset", "no field `recvCntOff`"),
+        ("bool roundScale", "unheard_of roundScale", "no field"),
+        ("counters[3]", "counters[4]", "bytes, not"),
+        ("int currRank;\n\tint numRanks", "int numRanks;\n\tint currRank", "layout"),
     ],
 )
 def test_arguments_that_the_headers_do_not_explain_are_not_decoded(
-    node, tmp_path, old, new, layers, reason
+    node, tmp_path, old, new, reason
 ):
     source = shutil.copytree(MOCKS / "group_epoch/nccl_ep/include/nccl_ep", tmp_path / "a [b]")
     header = source / "device" / "ll_ep_adapter.cuh"
@@ -188,15 +189,37 @@ def test_arguments_that_the_headers_do_not_explain_are_not_decoded(
     job = MockJob(node, "group_epoch", MOCK_PROBES="dc", NCCL_EP_JIT_SOURCE_DIR=str(source))
     (dump,) = job.run("dA cA")
     assert [launch(each).stride for each in events(dump, Host.LAUNCH)] == [0, 1 << 24]
-    assert dump.facts["layers"] == layers and reason in job.messages[0]
+    assert 2 in dump.calls_with(Kind.COMBINE_START) and reason in job.messages[0]
 
 
-def test_one_kernel_without_probes_unbinds_the_group(node):
-    job = MockJob(node, "group_epoch", MOCK_PROBES="d")
-    (dump,) = job.run("dA cA dA cA")
-    assert len(job.messages) == 1 and "compile.log" in job.messages[0]
+@pytest.mark.parametrize(
+    ("variables", "kind", "why"),
+    [
+        ({"MOCK_PROBES": "d"}, Kind.START, "compile.log"),
+        ({"MOCK_PROBES": "c"}, Kind.COMBINE_START, "compile.log"),
+        ({"MOCK_PROBES": "d", "MOCK_RENAMED": "1"}, Kind.START, "its adapter does not know"),
+    ],
+)
+def test_one_kernel_without_probes_leaves_the_other_its_own(node, variables, kind, why):
+    job = MockJob(node, "group_epoch", **variables)
+    (dump,) = job.run("DA rA cA dA CA rA [ dA cA ] replay replay dA cA")
+    assert len(job.messages) == 1 and why in job.messages[0]
+    assert dump.facts["layers"] == "api,launch,device"
+    first = 1 if kind == Kind.START else 2
+    assert dump.calls_with(kind) == list(range(first, 11, 2))
+    assert (dump.last_call, dump.launches_ended) == (10, 12)
+    assert dump.facts["feature.4"] and dump.must_understand & 4
+
+
+def test_a_graph_that_cannot_be_counted_leaves_the_group_without_probes(node):
+    (dump,) = MockJob(node, "group_epoch", MOCK_PROBES="c").run("[ dA cA ] replay dA cA")
     assert dump.facts["layers"] == "api,launch"
-    assert dump.calls_with(Kind.START) == [1] and dump.launches_ended == 4
+    assert not dump.records and dump.launches_ended == 4
+
+
+def test_where_no_kernel_has_probes_older_releases_can_read_the_ring(node):
+    (dump,) = MockJob(node, "group_epoch").run("dA cA dA cA")
+    assert (dump.version, dump.must_understand, dump.launches_ended) == (1, 0, 4)
 
 
 def test_forked_child_leaves_the_ring_alone(node):

@@ -88,9 +88,11 @@ def test_a_kernel_that_records_only_its_start_leaves_the_others_their_probes(nod
     assert cause_of(analyze(node.out)) == "clean"
 
 
-@pytest.mark.parametrize("probes", ["dC", "d"])
-def test_a_wait_in_a_kernel_without_its_probes_is_still_a_wait(node, probes):
-    job = MockJob(node, "group_epoch", ranks=3, MOCK_PROBES=probes)
+@pytest.mark.parametrize(
+    ("probes", "more"), [("dC", {}), ("d", {}), ("d", {"MOCK_RENAMED": "1"})], ids=str
+)
+def test_a_wait_in_a_kernel_without_its_probes_is_still_a_wait(node, probes, more):
+    job = MockJob(node, "group_epoch", ranks=3, MOCK_PROBES=probes, **more)
     job.start("dA cA dA !1:stall !1:cA await", "--hang-timeout", "0.3")
     for rank in range(3):
         node.await_dump(rank=rank, launches_enqueued=3 if rank == 1 else 4)

@@ -37,7 +37,7 @@ def compiled_fixture(request, tmp_path_factory):
         return
     for variable in ("EPTRACE_CACHE_DIR", "EP_JIT_CACHE_DIR"):
         os.environ.setdefault(variable, str(tmp_path_factory.mktemp("kernels")))
-    if any(Path(os.environ["EPTRACE_CACHE_DIR"]).glob("probes-*")):
+    if any(Path(os.environ["EPTRACE_CACHE_DIR"]).glob("probes-*/*")):
         return
     plain = {"options": PATIENT}
     jobs = [deepep_job("elastic", name, **plain) for name in ("backward", "growing", "wider")]

@@ -18,6 +18,7 @@ import torch.distributed as dist
 from ranks import LIFETIME_S, fork_ranks, wait_at_gate
 
 RANKS = 4
+LONG_KERNEL_CYCLES = 40 * 10**9
 
 
 class Job:
@@ -101,6 +102,15 @@ class Job:
         graph.replay()
         self.fall_asleep()
         graph.replay()
+        graph.replay()
+
+    def long_kernel_in_graph(self):
+        """Every rank's host is in the replay, so only the polls tell who waits for whom."""
+        graph = torch.cuda.CUDAGraph()
+        with torch.cuda.graph(graph):
+            self.rounds(self.target)
+            torch.cuda._sleep(LONG_KERNEL_CYCLES if self.at_fault else 1)
+            self.rounds(self.draft)
         graph.replay()
 
     def kill(self):

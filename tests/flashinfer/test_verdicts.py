@@ -4,10 +4,11 @@ import re
 
 import pytest
 
-from dump_file import Trigger
+from dump_file import FEATURE_LONG_WAITS, Trigger, read_dumps
 from flashinfer_jobs import (
     ONE_SIDED,
     PYTHON,
+    SENTINEL,
     SITES,
     TWO_SIDED,
     UNPROBED,
@@ -39,7 +40,9 @@ HEALTHY = [
         flashinfer_job(site, "two-sided", "growing"),
     )
 ]
-HEALTHY += [flashinfer_job(site, "one-sided", "growing") for site in NEWER]
+HEALTHY += [
+    flashinfer_job(site, kind, "growing") for site in NEWER for kind in ("one-sided", "sentinel")
+]
 FAULTY = [
     (faulty_job(site, kind, name, faults[name], **more), faults[name])
     for site in RELEASES
@@ -47,6 +50,7 @@ FAULTY = [
         ("one-sided", ONE_SIDED, ONE_SIDED, {}),
         ("one-sided", ONE_SIDED, ALSO_WITHOUT_PROBES, WITHOUT_PROBES),
         ("two-sided", TWO_SIDED, TWO_SIDED, {}),
+        ("sentinel", SENTINEL, SENTINEL if site in NEWER else (), {}),
     )
     for name in names
 ]
@@ -72,26 +76,37 @@ def compiled_fixture(tmp_path_factory):
             run_command(*before, *command, env=variables_for(site), timeout=3600, expect=0)
 
 
+def run_of(gpu_runs, job):
+    run = gpu_runs[job]
+    if "sentinel" in job.name and "sentinel protocol disabled" in run.output:
+        pytest.skip("FlashInfer has no sentinel kernels for this GPU")
+    return run
+
+
 @pytest.mark.parametrize("job", HEALTHY, ids=lambda job: job.name)
 def test_a_healthy_job_is_clean(gpu_runs, job):
-    run = gpu_runs[job]
+    run = run_of(gpu_runs, job)
     verdict = run.verdict()
     assert run.process.returncode == 0
     assert re.findall(r"(\d+) elements wrong", run.output) == ["0"] * 4
     check_clean(verdict)
     groups = 2 if "two-sided" in job.name else 1
     assert [each["job"]["library"] for each in verdict["verdicts"]] == ["flashinfer"] * groups
-    assert ("device" in verdict["job"]["layers"]) == (groups == 1 and job.options != UNPROBED)
+    one_sided = "one-sided" in job.name
+    assert ("device" in verdict["job"]["layers"]) == (one_sided and job.options != UNPROBED)
+    rings = [dump for dump in read_dumps(run.dumps) if not dump.of_process]
+    assert {bool(ring.may_ignore & FEATURE_LONG_WAITS) for ring in rings} == {not one_sided}
     assert "eptrace:" not in run.output
 
 
 @pytest.mark.parametrize(("job", "fault"), FAULTY, ids=[job.name for job, _ in FAULTY])
 def test_a_fault_is_named(gpu_runs, job, fault):
-    run = gpu_runs[job]
+    run = run_of(gpu_runs, job)
     verdict = run.verdict()
     check_fault(fault, verdict)
-    if fault.kind == "late-rank" and "two-sided-stall-in-round" not in job.name:
-        assert verdict["root_cause"]["confidence"] == "proven"
+    if fault.kind == "late-rank":
+        confidence = "likely" if "sentinel" in job.name else "proven"
+        assert verdict["root_cause"]["confidence"] == confidence
         # The words, or the probes, name it by themselves.
         assert query(run.dumps, "SELECT DISTINCT peer, fate FROM waits") == [
             {"peer": fault.ranks[0], "fate": "unsent"}

@@ -31,11 +31,16 @@ class Source:
     kernels: tuple
     assumed: str = "true"  # by the adapter, beside the offsets
     more: str = ""
+    architecture: str = "sm_90a"
+    most_registers: int = 64  # with which a block of its size can still be launched
+    most_spilled: int = 0
 
 
 SOURCES = {
     "one-sided": Source(
-        ("moeAlltoAllKernels.cu",), ("moeA2ADispatchKernel", "moeA2ACombineKernel")
+        ("moeAlltoAllKernels.cu",),
+        ("moeA2ADispatchKernel", "moeA2ACombineKernel"),
+        most_registers=255,
     ),
     "sentinel": Source(
         ("moe_alltoall_sentinel.cuh",),
@@ -43,12 +48,16 @@ SOURCES = {
         more="using namespace flashinfer::moe_alltoall_sentinel;\n"
         "void *dispatch = (void *)moeA2ASentinelDispatchKernel<8, true, 0, false>;\n"
         "void *combine = (void *)moeA2ASentinelCombineKernel<8, true, false>;\n",
+        architecture="sm_100a",
+        most_registers=255,
+        most_spilled=48,
     ),
     "two-sided": Source(
         ("trtllm_alltoall.cuh", "nvlink_two_sided_alltoall.cuh"),
         ("moeAllToAllKernel",),
         f"{RECORD} && RECV_FIFO_TOTAL_BYTES == 2097152"
         " && AllToAllChannelCommunicatorBase::GROUP_COUNT_PER_BLOCK == 8",
+        most_registers=128,
     ),
     "routing": Source(
         ("trtllm_alltoall_prepare.cu", "nvlink_two_sided_prepare.cu"),
@@ -64,9 +73,17 @@ CASES = [
 ]
 
 
-def compile_to_ptx(data, original, text, folder):
+def compile_to_ptx(data, original, text, architecture, folder):
     (folder / "kernels.cu").write_text(text)
-    command = (EPTRACE, "nvcc", "-ptx", "-arch=sm_90a", "-std=c++17", "-w", "-DENABLE_BF16")
+    command = (
+        EPTRACE,
+        "nvcc",
+        "-ptx",
+        f"-arch={architecture}",
+        "-std=c++17",
+        "-w",
+        "-DENABLE_BF16",
+    )
     command += ("--expt-relaxed-constexpr", f"-I{original.parent}", "kernels.cu")
     command += tuple(f"-I{data / each}" for each in INCLUDES.split())
     said = run(*command, cwd=folder, expect=0, timeout=300).stderr
@@ -124,7 +141,7 @@ def test_each_field_and_site_is_found(tmp_path, site, mode):
         members[kernel] = sorted({member for _, _, member in offsets})
         before, after = with_layouts(text, kernel, members[kernel])
         text = f"{before}static_assert({source.assumed});\n{after}"
-    ptx, said = compile_to_ptx(data, original, text + source.more, tmp_path)
+    ptx, said = compile_to_ptx(data, original, text + source.more, source.architecture, tmp_path)
 
     entries = re.findall(r"\.entry (\w+)\((.*?)\)", ptx, re.DOTALL)
     check_no_other_adapter_matches("flashinfer", [symbol for symbol, _ in entries])
@@ -135,17 +152,16 @@ def test_each_field_and_site_is_found(tmp_path, site, mode):
         for symbol, parameters in own:
             block = block_for(BLOCKS, symbol)
             assert block.find(r"^arguments (\w+)") == [str(argument_bytes(parameters))], symbol
-            probed += bool(block.find(r"^site "))
+            probed += 1
         for bits, offset, member in named_offsets(block):
             name = f"layout_{kernel}_{members[kernel].index(member)}"
             assert f" {name} = {1000 * int(offset) + int(bits)};" in ptx, f"{member} has moved"
 
-    # A site that is not found fails the whole file.
-    assert bool(probed) == (mode == "one-sided")
-    if probed:
-        assert f"probed {probed} kernels" in said, said
-        log = run("ptxas", "-arch=sm_90a", "-v", "kernels.ptx", cwd=tmp_path, expect=0).stderr
-        assert set(re.findall(r"(\d+) bytes spill", log)) == {"0"}
+    assert said == f"eptrace nvcc: probed {probed} kernel{'s' * (probed > 1)}\n"
+    assemble = ("ptxas", f"-arch={source.architecture}", "-v", "kernels.ptx")
+    log = run(*assemble, cwd=tmp_path, expect=0).stderr
+    assert max(map(int, re.findall(r"(\d+) bytes spill st", log))) <= source.most_spilled
+    assert max(map(int, re.findall(r"Used (\d+) registers", log))) <= source.most_registers
 
 
 @pytest.mark.parametrize("site", SITES, ids=lambda site: site.name)
@@ -153,4 +169,4 @@ def test_doctor_knows_the_release(site):
     report = eptrace("doctor", "--python", "true", site, expect=0).stdout
     assert "ok    FlashInfer 0." in report
     assert "one-sided: calls and signal words, with device probes" in report
-    assert "two-sided: calls and signal words; timeout: none" in report
+    assert "two-sided: calls and signal words, with probes of long waits; timeout: none" in report

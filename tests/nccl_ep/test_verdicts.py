@@ -96,6 +96,8 @@ OVER_SOCKETS = {
 SMALL = "--gin proxy --iters 3 --experts 8 --tokens 2 --topk 2"
 GIN = new_row("gin", SMALL, needs=SOCKETS, environment=OVER_SOCKETS, signals=BOTH)
 STORES = {"NCCL_EP_DISPATCH_LSA": "simt"}
+UNPROBED = {"EPTRACE_ADAPTERS": str(Path(__file__).with_name("adapters"))}
+MIXED = new_row("mixed", "", environment=UNPROBED, signals=frozenset({"combine"}))
 HT = "--algo ht --iters 4"
 ROWS = [
     *with_stall(row("dA cA", signals=BOTH), 4),
@@ -105,6 +107,9 @@ ROWS = [
     *with_stall(nvlink_row("-stores", environment=STORES), 5),
     *with_stall(new_row("start-only", "", edit=rename_combines_wait, signals=COUNTS), 4),
     *with_stall(GIN, 4),
+    *with_stall(MIXED, 4),
+    with_stall(replace(MIXED, name="mixed-dispatch"), 5)[1],
+    replace(MIXED, name="mixed-split", calls="dA cA [dA cA]2 DA rA CA rA"),
     with_stall(new_row("ht-api", f"{HT} --layers api"), 5)[1],
     with_stall(new_row("ht-combine", HT), 4)[1],
     with_stall(nvlink_row("-masking", options="--masking --iters 3", environment=STORES), 4)[1],
@@ -253,6 +258,9 @@ def test_verdict(case, runs):
 
     if case.cause == LATE:
         assert verdict["root_cause"]["ranks"] == [1], verdict
+    if case.cause == LATE and case.row.needs == PULL:
+        waits = query(runs.out(case), "SELECT DISTINCT peer, fate FROM waits")
+        assert waits == [{"peer": 1, "fate": "unsent"}]
     check_depth(case, runs.out(case))
 
 

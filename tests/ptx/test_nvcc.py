@@ -112,6 +112,7 @@ def test_jitter_is_compiled_in_only_when_asked_for(tmp_path):
         ("*/wait/has_word", "*/wait/renamed", (), "site `got`"),
         ("arguments 48", "arguments 56", (), "48 bytes, not 56"),
         ("site mask ", "site mesk ", (), "changed.sites:24: unknown kind of site"),
+        ("site mask ", "site wait ", (), "changed.sites:24: `wait` sites go with no others"),
         ("lane / 2", "lane / nothing", (), "the probes do not compile"),
         ("", "", ("-G",), "-G cannot be probed"),
     ],
@@ -254,3 +255,47 @@ def test_run_makes_it_the_jit_compiler_with_a_cache_of_its_own(tmp_path, variabl
     assert compiler == shutil.which("true")
     assert folder == str(tmp_path / cache)
     assert os.path.isdir(folder)
+
+
+WAITS = """kernel dispatch _ZN3toy4meet*
+let key = arg64(0)
+let peer = own_rank + int(address - last_sent) / 4
+site sent red.* /meet
+site wait ld.relaxed.* /meet
+"""
+
+
+@pytest.mark.nvcc
+def test_probes_of_long_waits_count_no_calls(tmp_path, monkeypatch):
+    (tmp_path / "own.sites").write_text(WAITS)
+    monkeypatch.setenv("EPTRACE_SITES", str(tmp_path / "own.sites"))
+    eptrace("nvcc", "--cubin", "--keep", "-arch=sm_90", source(tmp_path, BARRIER), expect=0)
+    ptx = (tmp_path / "kernels.ptx").read_text()
+    assert probes_in(ptx) == {"declare", "enter", "before_signal", "sent", "polling"}
+    assert "eptrace_start_only" not in ptx and "record_start" not in ptx
+
+
+@pytest.mark.nvcc
+def test_an_adapters_kernel_that_falls_short_leaves_its_module_the_others(tmp_path):
+    sites = SITES.replace("common exchange\n", "common exchange\n\tsignals cleaned\n")
+    said, ptx = ptx_with(tmp_path, sites.replace("*/read_payload", "*/renamed"))
+    assert "site `read`" in said and said.endswith("no probes\neptrace nvcc: probed 1 kernel\n")
+    assert sorted(bool(probes_in(kernel)) for kernel in ptx.split(".entry")[1:]) == [False, True]
+    assert len(re.findall(r"\.global .* eptrace_left_out_\w{16};", ptx)) == 1
+
+
+@pytest.mark.nvcc
+@pytest.mark.parametrize(
+    ("folder", "layers", "probed"),
+    [("jit", "all", True), ("jit", "api,launch", False), ("other", "all", False)],
+)
+def test_nvcc_by_its_own_path_probes_what_an_adapter_names(tmp_path, folder, layers, probed):
+    (tmp_path / "adapters/own").mkdir(parents=True)
+    (tmp_path / "adapters/own/own.adapter").write_text("jit nvcc */jit/*.cu\n")
+    (tmp_path / folder).mkdir()
+    path = tmp_path / folder / source(tmp_path / folder, BARRIER)
+    variables = {"EPTRACE_ADAPTERS": str(tmp_path / "adapters"), "EPTRACE_CACHE_DIR": "cache"}
+    command = (shutil.which("nvcc"), "--ptx", "-arch=sm_90", path)
+    said = eptrace("run", "--layers", layers, "--", *command, env=variables, expect=0).stderr
+    assert bool(probes_in((tmp_path / "kernels.ptx").read_text())) == probed
+    assert "eptrace nvcc" not in said

@@ -11,10 +11,13 @@ BLOCK = 4096
 SNAPSHOT_OFFSET = 592
 Trigger = IntEnum("Trigger", "REQUEST TIMEOUT CUDA_ERROR HANG DEATH SIGTERM EXIT PEER RECOVERY")
 State = IntEnum("State", "ALIVE EXITED KILLED GONE")
-Kind = IntEnum("Kind", {"START": 1, "END": 2, "SENT": 6, "GOT": 7, "WAITING": 11, "TIMEOUT": 12})
+Kind = IntEnum(
+    "Kind",
+    {"START": 1, "END": 2, "COMBINE_START": 3, "SENT": 6, "GOT": 7, "WAITING": 11, "TIMEOUT": 12},
+)
 HOST_CALL = 6
 CLOSED = 4
-FEATURE_PROCESS = 1
+FEATURE_PROCESS, FEATURE_LONG_WAITS = 1, 16
 RECORD_WEIGHTS = (0x9E3779B1, 0x85EBCA77, 0xC2B2AE3D, 0x27D4EB2F, 0x165667B1, 0x7FEB352D)
 
 Record = namedtuple("Record", "time call value address aux kind flags check")

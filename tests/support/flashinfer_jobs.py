@@ -38,6 +38,11 @@ TWO_SIDED = {
     "stall-in-round": Fault("late-rank", "had not made call 6"),
     "fewer-replays": Fault("late-rank", "had not made call 5"),
     "skip-combine": Fault("rank-desync", "ank 3"),
+    "long-kernel-in-graph": Fault("stuck-kernel", "spin_kernel"),
+}
+SENTINEL = {
+    **{name: ONE_SIDED[name] for name in ("stall", "stall-in-round", "fewer-replays")},
+    "long-kernel-in-graph": TWO_SIDED["long-kernel-in-graph"],
 }
 
 

@@ -94,9 +94,7 @@ MSCCLPP_EP = Library(
         "stall": Fault("expert-major", "stall", "had not made call 5", named_by_words=True),
         "combine-stall": Fault("expert-major", "stall-before-combine", "had not made call 6"),
         "rank-major-stall": Fault("rank-major", "stall-before-combine", "had not made call 6"),
-        "pool-stall": Fault(
-            "pool", "stall", "had not made call 5", named_by_words=True, confidence="likely"
-        ),
+        "pool-stall": Fault("pool", "stall", "had not made call 5", named_by_words=True),
         "fewer-replays": Fault("expert-major", "fewer-replays", "had not made call 9"),
         "long-kernel": Fault("expert-major", "long-kernel", "spin_kernel", "stuck-kernel"),
     },
@@ -119,5 +117,11 @@ HYBRID_EP = Library(
         "stall": Fault("own-gather-fp8", "stall", "had not made call 3", named_by_words=True),
         "fewer-replays": Fault("fused", "fewer-replays", "had not made call 9"),
         "long-kernel": Fault("permuted", "long-kernel", "spin_kernel", "stuck-kernel"),
+        **{
+            f"long-kernel-in-{mode}-graph": Fault(
+                mode, "long-kernel-in-graph", "spin_kernel", "stuck-kernel", confidence="likely"
+            )
+            for mode in ("permuted", "fused")
+        },
     },
 )

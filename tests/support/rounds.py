@@ -51,10 +51,12 @@ class Layer:
             self.begin(cached)
             self.finish()
 
-    def capture(self):
+    def capture(self, between=lambda: None):
         graph = torch.cuda.CUDAGraph()
         with torch.cuda.graph(graph, capture_error_mode="thread_local"):
-            self.play(2, cached=True)
+            self.play(1, cached=True)
+            between()
+            self.play(1, cached=True)
         return graph
 
 
@@ -101,6 +103,11 @@ def long_kernel(layer):
     layer.play(1, cached=True)
 
 
+def long_kernel_in_graph(layer):
+    """Every rank's host is in the replay, so only the polls tell who waits for whom."""
+    layer.capture(lambda: torch.cuda._sleep(LONG_KERNEL_CYCLES if is_at_fault() else 1)).replay()
+
+
 SCENARIOS = {
     "healthy": healthy,
     "replicas": healthy,
@@ -110,6 +117,7 @@ SCENARIOS = {
     "early-stall": stall_before_combine,
     "fewer-replays": fewer_replays,
     "long-kernel": long_kernel,
+    "long-kernel-in-graph": long_kernel_in_graph,
 }
 
 

@@ -28,6 +28,7 @@ const char *const site_kind_names[SITE_KIND_COUNT] = {
 	[SITE_TIMEOUT] = "timeout",
 	[SITE_MASK] = "mask",
 	[SITE_END] = "end",
+	[SITE_WAIT] = "wait",
 };
 
 /* The functions that read a line return what is wrong with it, or NULL. */
@@ -40,6 +41,10 @@ static const char *add_site(struct site_block *block, struct site site)
 	if (!added)
 		return no_memory;
 	*added = site;
+	for (size_t i = 0; site_block__has(block, SITE_WAIT) && i < block->site_count; i++) {
+		if (block->sites[i].kind != SITE_WAIT && block->sites[i].kind != SITE_SENT)
+			return "`wait` sites go with no others but `sent`";
+	}
 	return block->site_count > MAX_BLOCK_LINES ? "more than 256 sites in one block" : NULL;
 }
 
@@ -198,20 +203,25 @@ static bool take_option(struct span *rest, const char *option)
 	return is_there;
 }
 
-static const char *read_ninja_module(struct site_files *files, struct span rest)
+static const char *read_jit_target(struct site_files *files, enum jit_program program,
+				   struct span rest)
 {
-	struct span *name = APPEND(files->ninja_modules, files->ninja_module_count);
+	struct jit_target *target = APPEND(files->jit_targets, files->jit_target_count);
 
-	if (!name)
+	if (!target)
 		return no_memory;
-	*name = span__take_word(&rest);
-	return span__length(*name) && !span__length(rest) ? NULL : "expected: jit ninja MODULE";
+	*target = (struct jit_target){ program, span__take_word(&rest) };
+	if (span__length(target->pattern) && !span__length(rest))
+		return NULL;
+	return program == JIT_NINJA ? "expected: jit ninja MODULE" : "expected: jit nvcc SOURCE";
 }
 
 static const char *read_jit(struct site_files *files, struct span rest)
 {
 	if (take_option(&rest, "ninja"))
-		return read_ninja_module(files, rest);
+		return read_jit_target(files, JIT_NINJA, rest);
+	if (take_option(&rest, "nvcc"))
+		return read_jit_target(files, JIT_NVCC, rest);
 
 	struct jit_variables *jit = APPEND(files->jit, files->jit_count);
 
@@ -361,7 +371,7 @@ int site_files__parse(struct site_files *files, const char *name, struct span te
 	struct span library = span__take_until(&file_name, '.');
 	size_t first_block = files->block_count;
 	size_t first_jit = files->jit_count;
-	size_t first_module = files->ninja_module_count;
+	size_t first_target = files->jit_target_count;
 
 	if (span__starts_with(text, "\xef\xbb\xbf"))
 		text.start += 3;
@@ -393,7 +403,7 @@ int site_files__parse(struct site_files *files, const char *name, struct span te
 		number += *letter == '\n';
 	drop_blocks_from(files, first_block);
 	files->jit_count = first_jit;
-	files->ninja_module_count = first_module;
+	files->jit_target_count = first_target;
 	return error_text__set(error, "%s:%zu: %s", name, number, problem);
 }
 
@@ -435,7 +445,7 @@ void site_files__free(struct site_files *files)
 	free(files->texts);
 	free(files->blocks);
 	free(files->jit);
-	free(files->ninja_modules);
+	free(files->jit_targets);
 	*files = (struct site_files){ 0 };
 }
 
@@ -454,6 +464,17 @@ const struct site_block *site_files__find(const struct site_files *files, struct
 		named = block;
 	}
 	return named;
+}
+
+bool site_files__names_jit(const struct site_files *files, enum jit_program program,
+			   const char *name)
+{
+	for (size_t i = 0; i < files->jit_target_count; i++) {
+		if (files->jit_targets[i].program == program &&
+		    span__matches(span__of(name), files->jit_targets[i].pattern))
+			return true;
+	}
+	return false;
 }
 
 bool site_block__defines(const struct site_block *block, const char *name)

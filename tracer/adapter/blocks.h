@@ -24,6 +24,7 @@ enum site_kind {
 	SITE_TIMEOUT,
 	SITE_MASK,
 	SITE_END,
+	SITE_WAIT,
 	SITE_KIND_COUNT,
 };
 
@@ -95,12 +96,18 @@ struct jit_variables {
 	bool unquoted;	 /* it hands both paths to a shell as they are */
 };
 
+/* What a `jit ninja` or `jit nvcc` line names, in the arguments of that program. */
+struct jit_target {
+	enum jit_program { JIT_NINJA, JIT_NVCC } program;
+	struct span pattern;
+};
+
 /* Starts out zeroed. */
 struct site_files {
 	struct jit_variables *jit;
 	size_t jit_count;
-	struct span *ninja_modules; /* that `jit ninja` lines name */
-	size_t ninja_module_count;
+	struct jit_target *jit_targets;
+	size_t jit_target_count;
 	struct text_file *texts; /* of the files that it has read by itself */
 	size_t text_count;
 	struct site_block *blocks;
@@ -128,6 +135,9 @@ void site_files__free(struct site_files *files);
 const struct site_block *site_files__find(const struct site_files *files, struct span kernel,
 					  size_t argument_bytes);
 
+bool site_files__names_jit(const struct site_files *files, enum jit_program program,
+			   const char *name);
+
 static inline bool site_block__fits(const struct site_block *block, size_t argument_bytes)
 {
 	return !block->argument_bytes || block->argument_bytes == argument_bytes;
@@ -144,5 +154,11 @@ bool site_block__defines(const struct site_block *block, const char *name);
  */
 bool site_block__needs_constants(const struct site_block *block);
 bool site_block__has(const struct site_block *block, enum site_kind kind);
+
+/* Whether its probes number the group's calls. Those of long waits do so only with its start. */
+static inline bool site_block__counts_calls(const struct site_block *block)
+{
+	return block->start_suffices || (block->site_count && !site_block__has(block, SITE_WAIT));
+}
 
 #endif

@@ -156,8 +156,8 @@ static void answer(const struct rewrite *rewrite, int result)
 		(void)fprintf(out, "%s\n",
 			      result == -ENOMEM ? strerror(ENOMEM) : rewrite->error.text);
 	else
-		(void)fprintf(out, "%zu %s\n", rewrite->plan.kernel_count,
-			      rewrite->plan.shortfall.text);
+		(void)fprintf(out, "%zu %s%s\n", rewrite->plan.kernel_count,
+			      rewrite->plan.shortfall.text, rewrite->plan.consequence);
 	(void)fclose(out);
 }
 

@@ -158,6 +158,7 @@ static void report_success(struct build *build)
 	/* There is no such file after a step without device code, such as linking. */
 	if (text_file__read(&file, ptx_path__join(build->folder.text, PTX_COUNTS_FILE).text,
 			    &build->error) == 0) {
+		const bool is_asked = !getenv(PTX_UNASKED_VARIABLE);
 		size_t kernels = 0;
 
 		while (span__length(file.text)) {
@@ -165,13 +166,12 @@ static void report_success(struct build *build)
 
 			kernels += span__take_number(&line);
 			if (span__length(span__trim(line)))
-				say_as(PTX_WRAPPER_NAME, "%.*s; " PTX_START_ONLY_TEXT,
-				       SPAN(span__trim(line)));
+				say_as(PTX_WRAPPER_NAME, "%.*s", SPAN(span__trim(line)));
 		}
-		if (kernels)
+		if (kernels && is_asked)
 			say_as(PTX_WRAPPER_NAME, "probed %zu kernel%s", kernels,
 			       kernels == 1 ? "" : "s");
-		else
+		else if (is_asked)
 			say_as(PTX_WRAPPER_NAME,
 			       "no site file names any of these kernels; compiled "
 			       "without probes");

@@ -5,7 +5,7 @@
  * EPTRACE_BINDINGS_SYMBOL, zero at first. Groups and thread ranks share a module, so each launch
  * looks for the binding whose key equals one of its own arguments: the `key` of its site file. The
  * search starts at the front and ends at the first unused entry. A launch that finds none records
- * nothing and is not counted, so a group is bound in all of its modules or in none.
+ * nothing and is not counted, so the host has to count it on the device, or else bind no module.
  */
 #ifndef TRACER_PTX_BINDING_H
 #define TRACER_PTX_BINDING_H
@@ -18,6 +18,9 @@
 
 /* A module has this too if one of its kernels records only its start. The host must see it end. */
 #define EPTRACE_START_ONLY_SYMBOL "eptrace_start_only"
+
+/* And this for each kernel that it should have probed and could not, with the hash of its name. */
+#define EPTRACE_LEFT_OUT_SYMBOL "eptrace_left_out_%016" PRIx64
 
 #define EPTRACE_KEY_UNUSED 0U
 #define EPTRACE_KEY_RELEASED 1U /* free again, but the search goes on past it */

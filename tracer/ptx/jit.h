@@ -11,6 +11,9 @@
 #define PTX_CACHE_VARIABLE "EPTRACE_CACHE_DIR" /* holds the probed kernels */
 #define PTX_JITTER_VARIABLE "EPTRACE_JITTER"   /* a seed; if set, delays are compiled in */
 
+/* Set where the shim has put the wrapper in nvcc's place: it tells only of what it cannot probe. */
+#define PTX_UNASKED_VARIABLE "EPTRACE_NVCC_UNASKED"
+
 /* As getenv(), but a variable that is empty counts as not set. */
 const char *ptx_jit__variable(const char *name);
 

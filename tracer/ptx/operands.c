@@ -42,7 +42,12 @@ const char *ptx_operands__of_store(const struct ptx_statement *store, FILE *out)
 
 const char *ptx_operands__of_load(const struct ptx_statement *load, FILE *out)
 {
-	return move_address(ptx_statement__operand(load, 1), out);
+	struct ptx_statement scalar = *load;
+
+	/* A vector's registers count as one operand. */
+	if (span__starts_with(span__trim(load->operands), "{"))
+		span__take_until(&scalar.operands, '}');
+	return move_address(ptx_statement__operand(&scalar, 1), out);
 }
 
 const char *ptx_operands__of_loaded(const struct ptx_statement *load, FILE *out)

@@ -9,7 +9,7 @@
 
 #define PTX_SITE_REGISTERS                                \
 	"\t.reg .b64 %eptrace_address, %eptrace_stamp;\n" \
-	"\t.reg .b32 %eptrace_word, %eptrace_compared;\n"
+	"\t.reg .b32 %eptrace_word, %eptrace_compared, %eptrace_loads;\n"
 
 /* A store with a network's way around it, which is taken if the store's address is 0. */
 struct ptx_detour {

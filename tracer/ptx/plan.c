@@ -26,6 +26,7 @@ static const struct {
 	[SITE_TIMEOUT] = { PLAIN, "timed_out", NULL },
 	[SITE_MASK] = { PLAIN, "masked", NULL },
 	[SITE_END] = { PLAIN, NULL, "end" },
+	[SITE_WAIT] = { PLAIN, "polling", NULL },
 };
 
 /* One kernel while its sites are being placed. */
@@ -90,7 +91,8 @@ static const char *place(struct planner *planner, enum site_kind kind, size_t in
 		return "it is predicated";
 	if (probes[kind].shape == STORE) {
 		problem = ptx_operands__of_store(statement, planner->setup);
-	} else if (probes[kind].shape == POLL || probes[kind].shape == LOAD) {
+	} else if (probes[kind].shape == POLL || probes[kind].shape == LOAD ||
+		   (kind == SITE_WAIT && ptx_statement__is(statement, "ld"))) {
 		problem = ptx_operands__of_load(statement, planner->setup);
 	} else if (probes[kind].shape == DETOUR) {
 		problem = ptx_operands__of_detour(kernel, index, &detour, planner->setup);
@@ -193,7 +195,8 @@ static int place_all(struct planner *planner, struct error_text *error)
 	insert(planner, kernel->statements[0].outer.start, "enter");
 	for (size_t i = 0; result == 0 && i < block->site_count; i++)
 		result = place_site(planner, &block->sites[i], error);
-	if (result == 0 && block->site_count && !site_block__has(block, SITE_END))
+	if (result == 0 && block->site_count && !site_block__has(block, SITE_END) &&
+	    !site_block__has(block, SITE_WAIT))
 		result = place_ends(planner, error);
 	return planner->out_of_memory ? -ENOMEM : result;
 }
@@ -255,8 +258,22 @@ static int plan_fitted(struct planner planner, const struct site_files *files, s
 	if (result != -EINVAL || !fitted->block.start_suffices || !fitted->can_start)
 		return result;
 	plan->shortfall = *error;
+	plan->consequence = "; it records only its start";
 	fitted->block.site_count = 0;
 	return plan_kernel(planner, error);
+}
+
+static int leave_out(struct ptx_plan *plan, const struct ptx_entry *entry,
+		     const struct error_text *error)
+{
+	struct span *name = APPEND(plan->left_out, plan->left_out_count);
+
+	if (!name)
+		return -ENOMEM;
+	*name = entry->name;
+	plan->shortfall = *error;
+	plan->consequence = "; it has no probes";
+	return 0;
 }
 
 /* Builds of a library may share a kernel's name: the first block that fits it counts. */
@@ -286,7 +303,8 @@ static int plan_entry(struct ptx_plan *plan, const struct ptx_module *module,
 		result = may_change ? plan_fitted(planner, files, source, error)
 				    : plan_kernel(planner, error);
 	ptx_kernel__free(&planner.kernel);
-	return result;
+	/* Only the shim knows to count calls in such a kernel's place, and `signals` are for it. */
+	return result == -EINVAL && block->discipline ? leave_out(plan, entry, error) : result;
 }
 
 static int compare_insertions(const void *left, const void *right)
@@ -304,9 +322,11 @@ int ptx_plan__make(struct ptx_plan *plan, const struct ptx_module *module,
 {
 	int result = 0;
 
-	*plan = (struct ptx_plan){ 0 };
+	*plan = (struct ptx_plan){ .consequence = "" };
 	for (size_t i = 0; result == 0 && i < module->entry_count; i++)
 		result = plan_entry(plan, module, &module->entries[i], files, source, error);
+	if (result == 0 && plan->left_out_count && !plan->kernel_count)
+		return -EINVAL;
 	if (result == 0 && plan->insertion_count)
 		qsort(plan->insertions, plan->insertion_count, sizeof(*plan->insertions),
 		      compare_insertions);
@@ -322,5 +342,6 @@ void ptx_plan__free(struct ptx_plan *plan)
 		fitted_block__free(plan->fitted);
 	}
 	free(plan->insertions);
+	free(plan->left_out);
 	*plan = (struct ptx_plan){ 0 };
 }

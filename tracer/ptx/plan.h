@@ -19,8 +19,10 @@ struct ptx_plan {
 	size_t insertion_count;
 	size_t kernel_count;
 	struct fitted_block *fitted; /* a list of its own blocks, which insertions point to */
-	struct error_text
-		shortfall; /* why a kernel records only its start, if its block has sites */
+	struct span *left_out;	     /* the names of kernels that are not as their sites say */
+	size_t left_out_count;
+	struct error_text shortfall; /* why a kernel lacks probes that its block has sites for */
+	const char *consequence;     /* follows that in a message */
 };
 
 /*

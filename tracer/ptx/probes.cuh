@@ -9,6 +9,7 @@
 #include "context.cuh"
 #include "first_block.cuh"
 #include "first_warp.cuh"
+#include "long_waits.cuh"
 #include "start_only.cuh"
 
 namespace eptrace

@@ -11,25 +11,25 @@
 
 /* By their offset in the kernel's arguments, which lie as they would in a struct. */
 #define arg8(offset) (arg32((offset) & ~3) >> (offset) % 4 * 8 & 0xff)
-#define arg32(offset) eptrace::argument32<offset>(arguments)
-#define arg64(offset) eptrace::argument64<offset>(arguments)
+#define arg32(offset) eptrace::argument32(arguments + (offset))
+#define arg64(offset) eptrace::argument64(arguments + (offset))
 
 namespace eptrace
 {
 
-template <int Offset> PROBE uint32_t argument32(uint32_t arguments)
+PROBE uint32_t argument32(uint32_t address)
 {
 	uint32_t value;
 
-	asm("ld.param::entry.u32 %0, [%1+%2];" : "=r"(value) : "r"(arguments), "n"(Offset));
+	asm("ld.param::entry.u32 %0, [%1];" : "=r"(value) : "r"(address));
 	return value;
 }
 
-template <int Offset> PROBE uint64_t argument64(uint32_t arguments)
+PROBE uint64_t argument64(uint32_t address)
 {
 	uint64_t value;
 
-	asm("ld.param::entry.u64 %0, [%1+%2];" : "=l"(value) : "r"(arguments), "n"(Offset));
+	asm("ld.param::entry.u64 %0, [%1];" : "=l"(value) : "r"(address));
 	return value;
 }
 
@@ -88,6 +88,8 @@ struct site_defaults {
 	const uint32_t thread;
 	const uint32_t word;
 	const uint64_t address;
+	const uint32_t last_sent;
+	const uint32_t own_rank;
 	const uint32_t warp = thread / 32;
 	const uint32_t threads = blockDim.x;
 	const uint32_t block = blockIdx.x;
@@ -108,9 +110,10 @@ struct site_defaults {
 
 	METHOD explicit site_defaults(uint32_t arguments_address = kernel_arguments(),
 				      uint32_t thread_index = threadIdx.x, uint32_t direct_word = 0,
-				      uint64_t slot_address = 0)
+				      uint64_t slot_address = 0, uint32_t sent = 0,
+				      uint32_t ring_rank = 0)
 	    : arguments(arguments_address), thread(thread_index), word(direct_word),
-	      address(slot_address)
+	      address(slot_address), last_sent(sent), own_rank(ring_rank)
 	{
 	}
 

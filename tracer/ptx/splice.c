@@ -25,17 +25,19 @@ static void write_constants(const struct ptx_entry *entry, FILE *out)
 static void write_site_struct(const struct ptx_insertion *insertion, ptrdiff_t number, FILE *out)
 {
 	const struct site_block *block = insertion->block;
-	static const enum site_kind optional[] = { SITE_CLEANED, SITE_SYNCED, SITE_POLLED,
-						   SITE_END };
+	static const enum site_kind optional[] = { SITE_CLEANED, SITE_SYNCED, SITE_SENT,
+						   SITE_POLLED, SITE_END };
 
 	(void)fprintf(out,
 		      "struct site_%td : eptrace::site_defaults {\n"
 		      "\tusing site_defaults::site_defaults;\n"
 		      "\tstatic constexpr eptrace_op op = %s;\n"
 		      "\tstatic constexpr bool first_thread_only = %d;\n"
-		      "\tstatic constexpr bool has_peer = %d;\n",
+		      "\tstatic constexpr bool has_peer = %d;\n"
+		      "\tstatic constexpr bool counts_calls = %d;\n",
 		      number, block->is_combine ? "EPTRACE_COMBINE" : "EPTRACE_DISPATCH",
-		      block->first_thread_only, site_block__defines(block, "peer"));
+		      block->first_thread_only, site_block__defines(block, "peer"),
+		      site_block__counts_calls(block));
 	for (size_t i = 0; i < sizeof(optional) / sizeof(*optional); i++)
 		(void)fprintf(out, "\tstatic constexpr bool has_%s_site = %d;\n",
 			      site_kind_names[optional[i]], site_block__has(block, optional[i]));
@@ -69,11 +71,12 @@ static ptrdiff_t first_alike(const struct ptx_plan *plan, const struct ptx_inser
 
 static const char *namespace_of(const struct site_block *block)
 {
-	return !block->site_count	 ? "start_only::"
-	       : block->first_block_only ? "first_block::"
-	       : block->first_warp_only	 ? "first_warp::"
-	       : block->peer_by_address	 ? "by_address::"
-					 : "";
+	return !block->site_count		   ? "start_only::"
+	       : site_block__has(block, SITE_WAIT) ? "long_waits::"
+	       : block->first_block_only	   ? "first_block::"
+	       : block->first_warp_only		   ? "first_warp::"
+	       : block->peer_by_address		   ? "by_address::"
+						   : "";
 }
 
 void ptx_splice__write_source(const struct ptx_plan *plan, FILE *out)
@@ -92,11 +95,17 @@ void ptx_splice__write_source(const struct ptx_plan *plan, FILE *out)
 				      "() { eptrace::%s%s<site_%td>(); }\n",
 				      number, insertion->probe, namespace_of(insertion->block),
 				      insertion->probe, number);
-		has_start_only |= !insertion->block->site_count;
+		has_start_only |= insertion->block->start_suffices &&
+				  (!insertion->block->site_count ||
+				   site_block__has(insertion->block, SITE_WAIT));
 	}
 	if (has_start_only)
 		(void)fputs("extern \"C\" { __device__ uint32_t " EPTRACE_START_ONLY_SYMBOL "; }\n",
 			    out);
+	for (size_t i = 0; i < plan->left_out_count; i++)
+		(void)fprintf(out,
+			      "extern \"C\" { __device__ uint32_t " EPTRACE_LEFT_OUT_SYMBOL "; }\n",
+			      span__hash(plan->left_out[i], SPAN_HASH_START));
 }
 
 /* Labels and strings get names that the module cannot have, and arguments those that it has. */

@@ -16,9 +16,6 @@
 #define PTX_COUNTS_FILE "counts"
 #define PTX_REFUSAL_FILE "refusal"
 
-/* Follows the reason, in the message about a kernel whose sites were not found. */
-#define PTX_START_ONLY_TEXT "it records only its start"
-
 /* `tree` is the folder that eptrace is installed in. Both return an exit status. */
 int ptx_wrapper__run_as_nvcc(const char *tree, char **argv);
 int ptx_wrapper__run_as_cicc(const char *tree, char **argv);

@@ -221,7 +221,7 @@ void eptrace_ring__launch(struct eptrace_ring *ring, const struct eptrace_launch
 
 	struct eptrace_host_event event = event_of_last_call(ring, EPTRACE_LAUNCH);
 
-	event.flags = flags & EPTRACE_INFERRED;
+	event.flags = flags & (EPTRACE_INFERRED | EPTRACE_UNPROBED);
 	if (launch)
 		event.body.launch = *launch;
 	if (ring->last.capture) {

@@ -269,6 +269,21 @@ static int create(struct live_ring *live, const struct opening *opening)
 	return err;
 }
 
+bool live_ring__map_for_gpu(struct eptrace_ring *ring)
+{
+	struct gpu_backing *gpu = &((struct live_ring *)ring)->gpu;
+	struct eptrace_probe probe;
+
+	if (gpu->ring || gpu_backing__would_page())
+		return gpu->ring;
+	if (gpu_backing__map(gpu, ring->header, &probe)) {
+		gpu_backing__release(gpu);
+		return false;
+	}
+	ring->probe.progress = probe.progress;
+	return true;
+}
+
 /* Returns the descriptor of the GPU's memory, or -1. */
 static int move_frames_to_gpu(struct live_ring *live)
 {

@@ -153,18 +153,20 @@ int eptrace_ring__set_fact(struct eptrace_ring *ring, const char *key, const cha
 	return err;
 }
 
-/* Before the region appears, so that no copy of the ring has it without its feature. */
-static int require_disciplines(struct eptrace_ring *ring)
+int ring__require(struct eptrace_ring *ring, enum eptrace_required_feature feature,
+		  const char *name)
 {
 	struct eptrace_header *header = ring->header;
+	char key[32];
 
-	if (header->must_understand & EPTRACE_FEATURE_DISCIPLINES)
+	if (header->must_understand & feature)
 		return 0;
+	snprintf(key, sizeof(key), "feature.%u", feature);
 
-	int err = eptrace_ring__set_fact(ring, "feature.2", "slot disciplines");
+	int err = eptrace_ring__set_fact(ring, key, "%s", name);
 
 	header->version = EPTRACE_FORMAT_VERSION_WITH_FEATURES;
-	__atomic_fetch_or(&header->must_understand, EPTRACE_FEATURE_DISCIPLINES, __ATOMIC_RELEASE);
+	__atomic_fetch_or(&header->must_understand, feature, __ATOMIC_RELEASE);
 	return err;
 }
 
@@ -181,7 +183,7 @@ int eptrace_ring__add_region(struct eptrace_ring *ring, const struct eptrace_reg
 	struct eptrace_region copy = *region;
 
 	if (copy.discipline || (copy.flags & EPTRACE_REGION_AT_LEAST))
-		err = require_disciplines(ring);
+		err = ring__require(ring, EPTRACE_FEATURE_DISCIPLINES, "slot disciplines");
 	copy.first_call = before_launch ? last->number : ring__calls_made(ring) + 1;
 	copy.check = eptrace_entry__check(&copy, sizeof(copy));
 	pthread_mutex_lock(&ring->lock);

@@ -76,6 +76,10 @@ int ring__read_opts(struct eptrace_ring_opts *opts, const struct eptrace_ring_op
 void ring__init(struct eptrace_ring *ring, void *memory, const struct eptrace_header *plan,
 		const struct eptrace_ring_opts *opts);
 
+/* Call this first, so that no copy of the ring has what needs a feature without its bit. */
+int ring__require(struct eptrace_ring *ring, enum eptrace_required_feature feature,
+		  const char *name);
+
 /* Of a process ring. */
 struct eptrace_process *ring__process(const struct eptrace_ring *ring);
 

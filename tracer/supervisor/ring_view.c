@@ -171,8 +171,11 @@ struct eptrace_header *ring_view__copy(const struct ring_view *view, bool with_f
 	copy_section(image, view, view->fixed.kept);
 	copy_section(image, view, view->fixed.host);
 	copy_section(image, view, view->fixed.regions);
-	image->must_understand |= view->live->must_understand & EPTRACE_FEATURE_DISCIPLINES;
-	image->may_ignore |= view->live->may_ignore & EPTRACE_FEATURE_JOB_MARKS;
+	image->must_understand |= view->live->must_understand &
+				  (EPTRACE_FEATURE_DISCIPLINES | EPTRACE_FEATURE_MIXED_PROBES);
+	image->may_ignore |=
+		view->live->may_ignore & (EPTRACE_FEATURE_JOB_MARKS | EPTRACE_FEATURE_LONG_WAITS);
+	image->long_waits = view->live->long_waits;
 	memcpy(image->job_marks, view->live->job_marks, sizeof(image->job_marks));
 	if (image->must_understand)
 		image->version = EPTRACE_FORMAT_VERSION_WITH_FEATURES;

@@ -186,12 +186,34 @@ const struct watch *watch__sibling(const struct watch *watch, const struct watch
 	return NULL;
 }
 
+/* A wait that is over shows for two more periods, which must not make a hang by themselves. */
+static void count_periods(struct watch *watch, const struct look *look)
+{
+	struct eptrace_header *live = watch->ring.live;
+
+	watch->period_ns += look->elapsed_ns;
+	if (!(live->may_ignore & EPTRACE_FEATURE_LONG_WAITS) || live->first_error.error.code ||
+	    watch->process.state != EPTRACE_PROCESS_ALIVE ||
+	    watch->period_ns < MIN(SECOND / 2, look->hang_timeout_ns / 4))
+		return;
+	watch->period_ns = 0;
+	__atomic_fetch_add(&live->long_waits.period, 1, __ATOMIC_RELAXED);
+}
+
+static bool polls_for_long(const struct watch *watch)
+{
+	const struct eptrace_header *live = watch->ring.live;
+
+	return (live->may_ignore & EPTRACE_FEATURE_LONG_WAITS) && !live->first_error.error.code &&
+	       eptrace_long_waits__any(&live->long_waits);
+}
+
 /* A launch that is queued behind a long kernel waits for no peer. */
 static bool is_held_back(const struct watch *watch, const struct watch *rings)
 {
 	const struct watch *process = watch__sibling(watch, rings);
 
-	return process && !watch->ring.live->progress.open_waits &&
+	return process && !watch->ring.live->progress.open_waits && !polls_for_long(watch) &&
 	       process_view__holds_ep_back(&process->ring);
 }
 
@@ -202,7 +224,9 @@ static bool group_hangs(struct watch *watch, const struct look *look)
 	if (ended != watch->launches_seen)
 		watch->moved_at = clock__now();
 	watch->stalled_ns += look->elapsed_ns;
-	if (ended != watch->launches_seen || !ring_view__is_busy(&watch->ring) ||
+	count_periods(watch, look);
+	if (ended != watch->launches_seen ||
+	    !(ring_view__is_busy(&watch->ring) || polls_for_long(watch)) ||
 	    (!watch->hung && watch->stalled_ns >= look->hang_timeout_ns &&
 	     is_held_back(watch, look->rings)))
 		watch->stalled_ns = 0;

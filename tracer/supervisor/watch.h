@@ -50,6 +50,7 @@ struct watch {
 	uint64_t kept_seen;
 	uint64_t launches_seen;
 	uint64_t stalled_ns;
+	uint64_t period_ns; /* since that of its long waits was raised */
 	bool hung;
 	bool error_seen;
 	uint64_t error_at;

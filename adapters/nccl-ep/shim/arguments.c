@@ -35,6 +35,7 @@ struct known_kernel {
 	struct fitted_block *fitted;
 	struct formulas *formulas;
 	bool has_banks;
+	bool is_counted; /* by its probes */
 	int indices[VALUE_COUNT];
 	struct known_kernel *next;
 };
@@ -86,16 +87,37 @@ static void explain_missing_probes(void *function, int err)
 	const char *cache = getenv("NCCL_EP_JIT_CACHE_DIR");
 
 	if (err != -ENOENT)
-		SAY_ONCE_A_JOB("no device events: cannot bind the probes of %s: %s", name,
+		SAY_ONCE_A_JOB("no device events from %s: cannot bind its probes: %s", name,
 			       err == -ENOSPC ? "too many groups" : strerror(-err));
 	else if (span__starts_with(span__of(name), "nccl_ep_jit_"))
 		SAY_ONCE_A_JOB(
-			"no device events: %s was compiled without probes; see %s/*/compile.log",
+			"no device events from %s: it was compiled without probes; see %s/*/compile.log",
 			name, cache ? cache : "NCCL_EP_JIT_CACHE_DIR");
 	else
 		SAY_ONCE_A_JOB(
 			"no device events: this NCCL EP's low-latency kernels are prebuilt, so its "
 			"signals are read only at a fault");
+}
+
+static bool bind_probes(struct traced_group *group, const struct launch *launch)
+{
+	const uint64_t key = value(launch, "key");
+
+	if (group->base.probes == PROBES_NONE)
+		return false;
+
+	const bool is_first = group->base.probes == PROBES_UNDECIDED;
+	int err = group__bind_probes(&group->base, launch->function, key);
+
+	if (err) {
+		explain_missing_probes(launch->function, err);
+		return false;
+	}
+	if (site_block__has(launch->kernel.adapted->block, SITE_WAIT))
+		(void)group__bind_long_waits(&group->base, launch->function, key);
+	if (is_first && group->buffer.described && group->buffer.is_real)
+		regions__add_peers(group, value(launch, "windows"));
+	return true;
 }
 
 static void meet(struct traced_group *group, struct known_kernel *kernel, struct launch launch)
@@ -115,19 +137,12 @@ static void meet(struct traced_group *group, struct known_kernel *kernel, struct
 			       group->build->source[0] ? group->build->source : "NCCL_EP_HOME");
 	else if (!can_bind)
 		SAY_ONCE_A_JOB("no signals: this NCCL EP's kernels take arguments of a new layout");
-	if (!can_bind) {
-		group__drop_probes(&group->base);
+	if (!can_bind)
 		return;
-	}
 
 	const uint64_t barrier = is_partial ? 0 : value(&launch, "barrier");
-	int err =
-		group->base.probes == PROBES_NONE
-			? 0
-			: group__bind_probes(&group->base, launch.function, value(&launch, "key"));
 
-	if (err)
-		explain_missing_probes(launch.function, err);
+	kernel->is_counted = bind_probes(group, &launch);
 	if (barrier)
 		regions__add_barrier(group, block->is_combine ? EPTRACE_COMBINE : EPTRACE_DISPATCH,
 				     barrier);
@@ -150,13 +165,14 @@ static const struct known_kernel *find(struct traced_group *group, const struct 
 	return kernel;
 }
 
-bool arguments__read(struct traced_group *group, const struct launch *launch,
+bool arguments__read(struct traced_group *group, struct launch *launch,
 		     struct bank_arguments *arguments)
 {
 	const struct known_kernel *kernel = find(group, launch);
 	struct launch fitted = *launch;
 	uint64_t values[VALUE_COUNT];
 
+	launch->is_counted = kernel && kernel->is_counted;
 	if (!kernel || !kernel->has_banks)
 		return false;
 	fitted.kernel.adapted = kernel->adapted;

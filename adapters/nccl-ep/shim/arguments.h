@@ -5,8 +5,11 @@
 #include "adapters/nccl-ep/shim/banks.h"
 #include "tracer/attach/shim/launch.h"
 
-/* `launch` is of a kernel that an adapter names. Returns false if its arguments show no banks. */
-bool arguments__read(struct traced_group *group, const struct launch *launch,
+/*
+ * `launch` is of a kernel that an adapter names, and gets its `is_counted`. Returns false if its
+ * arguments show no banks.
+ */
+bool arguments__read(struct traced_group *group, struct launch *launch,
 		     struct bank_arguments *arguments);
 
 void arguments__forget_kernels(struct traced_group *group);

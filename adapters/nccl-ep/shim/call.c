@@ -14,6 +14,7 @@ static _Thread_local struct call {
 	const char *api;
 	struct stream_capture capture;
 	bool launched;
+	bool is_counted; /* by the probes of its kernel */
 } current;
 
 static void *stream_of(const struct call *call)
@@ -25,11 +26,12 @@ static void record_unseen_launch(struct call *call)
 {
 	struct handle *handle = call->handle;
 	struct traced_group *group = handle->group;
+	const uint16_t flags = group__expect_unprobed(&group->base);
 
 	call->launched = true;
 	group->base.ends_are_counted = false;
 	if (!banks__are_known(group)) {
-		eptrace_ring__launch(group->base.ring, &(struct eptrace_launch){ 0 }, 0);
+		eptrace_ring__launch(group->base.ring, &(struct eptrace_launch){ 0 }, flags);
 		return;
 	}
 
@@ -39,7 +41,7 @@ static void record_unseen_launch(struct call *call)
 	struct eptrace_launch launch =
 		banks__describe_launch(group, &call->shape, call->row_bytes, &arguments);
 
-	eptrace_ring__launch(group->base.ring, &launch, EPTRACE_INFERRED);
+	eptrace_ring__launch(group->base.ring, &launch, flags | EPTRACE_INFERRED);
 }
 
 /* Kernels that no adapter names only convert or permute, and wait for no peer. */
@@ -56,7 +58,9 @@ static void see_launch(struct launch *kernel)
 		launch = banks__describe_launch(group, &current.shape, current.row_bytes,
 						&arguments);
 	launch.blocks = kernel->blocks;
-	eptrace_ring__launch(group->base.ring, &launch, 0);
+	eptrace_ring__launch(group->base.ring, &launch,
+			     kernel->is_counted ? 0 : group__expect_unprobed(&group->base));
+	current.is_counted = kernel->is_counted;
 	current.launched = true;
 	kernel->group = &group->base;
 	kernel->op = current.shape.op;
@@ -68,7 +72,7 @@ void call__begin(struct handle *handle, const struct eptrace_call *shape, uint64
 	struct traced_group *group = handle->group;
 
 	call__abandon();
-	current = (struct call){ handle, *shape, row_bytes, api, { 0 }, false };
+	current = (struct call){ handle, *shape, row_bytes, api, .launched = false };
 	if (group->base.context && driver__is_capturing(stream_of(&current)))
 		current.capture = driver__capture(stream_of(&current));
 	launch_observer = see_launch;
@@ -87,14 +91,14 @@ static void finish(struct call *call)
 	struct handle *handle = call->handle;
 	struct traced_group *group = handle->group;
 
-	/* The device has not counted this call, so it would misnumber all later ones. */
-	if (!call->launched && group->base.layers & ATTACH_LAUNCH) {
+	if (!call->launched && group->base.layers & ATTACH_LAUNCH)
 		SAY_ONCE_A_JOB(
-			"no signals: this NCCL EP has kernels that its adapter does not know");
-		group__drop_probes(&group->base);
-	}
+			"no signals from a kernel of this NCCL EP that its adapter does not know");
 	if (!call->launched)
 		record_unseen_launch(call);
+	if (!call->is_counted)
+		group__count_unprobed(&group->base, stream_of(call), call->shape.phases,
+				      call->capture.id);
 	if (!call->capture.id)
 		group__follow(&group->base, stream_of(call));
 	else if (settings__layers() != ATTACH_API)

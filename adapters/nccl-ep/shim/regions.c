@@ -56,14 +56,15 @@ static void add_network_signals(const struct traced_group *group, struct eptrace
 	eptrace_ring__add_region(group->base.ring, &region);
 }
 
-void regions__add_banks(const struct traced_group *group, uint64_t windows)
+static struct eptrace_region own_banks(const struct traced_group *group)
 {
 	uint32_t ranks = group->communicator.rank_count;
 	/* Its kernels for NVLink put a flag elsewhere, and a launch does not show which one it is.
 	 */
 	const bool flags_name_senders =
 		!group->build->has_nvlink_kernels || group->communicator.team_count > 1;
-	const struct eptrace_region local = {
+
+	return (struct eptrace_region){
 		.flags = EPTRACE_REGION_NEGATED,
 		.base = group->buffer.address,
 		.bank_stride = regions__bank_stride(group),
@@ -79,16 +80,25 @@ void regions__add_banks(const struct traced_group *group, uint64_t windows)
 					     flags_name_senders ? ranks : 0 },
 		.recorded_lanes = RECORDED_LANES,
 	};
+}
+
+void regions__add_peers(const struct traced_group *group, uint64_t windows)
+{
+	add_mapped_peers(group, own_banks(group), windows);
+	if (group->communicator.team_count > 1)
+		add_network_signals(group, own_banks(group));
+}
+
+void regions__add_banks(const struct traced_group *group, uint64_t windows)
+{
+	const struct eptrace_region local = own_banks(group);
 
 	if (group->buffer.is_real)
 		group__add_own_slots(&group->base, &local);
 	else
 		eptrace_ring__add_region(group->base.ring, &local);
-	if (group->base.probes != PROBES_BOUND)
-		return;
-	add_mapped_peers(group, local, windows);
-	if (group->communicator.team_count > 1)
-		add_network_signals(group, local);
+	if (group->base.probes == PROBES_BOUND)
+		regions__add_peers(group, windows);
 }
 
 void regions__add_barrier(const struct traced_group *group, enum eptrace_op op, uint64_t address)

@@ -12,4 +12,7 @@ void regions__add_banks(const struct traced_group *group, uint64_t windows);
 /* The word that the ranks of a node add to in a high-throughput operation. */
 void regions__add_barrier(const struct traced_group *group, enum eptrace_op op, uint64_t address);
 
+/* Only probes record the addresses of these. regions__add_banks() adds them if any are bound. */
+void regions__add_peers(const struct traced_group *group, uint64_t windows);
+
 #endif

@@ -108,6 +108,8 @@ int dump__parse_header(struct dump *dump)
 		header->process = (struct eptrace_section){ 0 };
 	if (!(header->may_ignore & EPTRACE_FEATURE_JOB_MARKS))
 		memset(header->job_marks, 0, sizeof(header->job_marks));
+	if (!(header->may_ignore & EPTRACE_FEATURE_LONG_WAITS))
+		header->long_waits = (struct eptrace_long_waits){ 0 };
 	if (!(header->may_ignore & EPTRACE_FEATURE_SIGNALS))
 		header->signals = (struct eptrace_section){ 0 };
 	dump->is_snapshot = dump->size > header->ring_bytes ||

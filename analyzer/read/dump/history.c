@@ -51,6 +51,13 @@ static bool has_probes(const struct dump *dump)
 	       span__find(dump__fact(dump, "layers"), "device");
 }
 
+static bool stands_in_unprobed_call(const struct history *history)
+{
+	const struct host_call *call = history__call(history, history__open_call(history));
+
+	return call && call->unprobed;
+}
+
 void history__load(struct history *history)
 {
 	history->intact = history->checksummed = true;
@@ -65,7 +72,8 @@ void history__load(struct history *history)
 	}
 	history__load_frames(history);
 	history__load_host(history);
-	history->expects_records = history->probed || has_probes(history->last);
+	history->expects_records =
+		(history->probed || has_probes(history->last)) && !stands_in_unprobed_call(history);
 	history->device_minus_host_ns = device_minus_host(history);
 	history->judged_from = first_new_call(history);
 }

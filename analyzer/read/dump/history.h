@@ -120,6 +120,7 @@ struct host_call {
 	uint8_t preceded_by;
 	bool while_pending; /* the call before had been sent, and not yet completed */
 	bool inferred;
+	bool unprobed;	/* one of its kernels has no probes, though others of the group may */
 	bool completed; /* its receiving launch was enqueued */
 	bool pending;	/* one of its launches was enqueued and is not known to have ended */
 };
@@ -149,7 +150,7 @@ struct history {
 	uint64_t torn_records;
 	int64_t device_minus_host_ns;
 	bool probed;
-	bool expects_records; /* its kernels have probes, whether or not one has run */
+	bool expects_records; /* the kernel that it has got to has probes, run or not */
 	bool has_unknown_events;
 	bool intact;
 	bool checksummed;

@@ -55,6 +55,7 @@ static void attach_launch(struct history *history, struct host_call *call, size_
 {
 	event_pointer event = history->host.items[index];
 
+	call->unprobed |= event->flags & EPTRACE_UNPROBED;
 	if (call->launch)
 		return;
 	call->launch = &event->body.launch;

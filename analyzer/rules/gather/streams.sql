@@ -168,6 +168,10 @@ FROM ep_progress p JOIN marked m ON (m.process, m.ep_group) = (p.process_id, p.g
 WHERE NOT p.probed AND m.held AND (m.stands OR p.error)
 GROUP BY p.verdict, p.rank, m.number HAVING min(m.state = 'queued');
 
+DELETE FROM waits AS w WHERE (verdict, peer, call) IN (SELECT verdict, rank, call FROM held_back)
+    AND EXISTS (
+        SELECT 1 FROM waits WHERE (verdict, rank, call) = (w.verdict, w.rank, w.call) AND peer IS NULL);
+
 INSERT INTO waits (verdict, rank, call, peer, ending, until_ns, waited_ns, stuck, fate, proven, event)
 SELECT verdict, w.rank, call, h.rank, ending, until_ns, waited_ns, stuck,
     iif(unmoved, 'unsent', 'late'), TRUE, event

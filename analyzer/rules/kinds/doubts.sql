@@ -24,7 +24,7 @@ INSERT INTO sentences VALUES
 ('two-pending', 'call {call} was made while call {last_call} was still pending, and the job then
     failed. Many libraries allow a group only one pending call.'),
 ('two-pending.needs', 'A run that completes call {last_call} before it makes the next.'),
-('waited', '{ranks:ranks} waited[, from call {call} on], and the dumps do not show why.'),
+('waited', '{ranks:ranks} waited[ for {peers:ranks}][, from call {call} on], and the dumps do not show why.'),
 ('waited.needs', '[{unprobed?}Device events, which say what each kernel waits for: see
     `eptrace doctor`.|{partial?}Whole snapshots of all ranks, taken during the wait by
     `eptrace run`.|What the awaited ranks were doing: add --on-dump with a stack dumper, and a

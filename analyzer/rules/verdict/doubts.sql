@@ -33,7 +33,8 @@ ORDER BY call LIMIT 1;
 
 INSERT INTO doubts
 SELECT 100, 'waited', json_object('ranks', rank_set(rank), 'call', min(waited_in),
-    'unprobed', NOT min(probed),
+    'unprobed', NOT min(probed) AND NOT EXISTS (SELECT 1 FROM job_waits WHERE peer IS NOT NULL),
+    'peers', iif(min(probed), NULL, json((SELECT rank_set(peer) FROM job_waits))),
     'partial', EXISTS (SELECT 1 FROM members WHERE NOT intact OR NOT checksummed OR outdated))
 FROM members, job
 WHERE NOT job.shut_down AND process_id IN (SELECT process FROM job_edges WHERE source = 'dump')

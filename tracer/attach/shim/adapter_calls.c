@@ -130,7 +130,7 @@ static bool newest_is_pending(const struct adapted_group *group)
 {
 	const struct eptrace_progress *progress = &group->group.ring->header->progress;
 
-	if (group->group.probes == PROBES_NONE)
+	if (group->group.probes != PROBES_BOUND || !group->group.ends_are_counted)
 		return group->group.events && event_marks__newest_is_pending(group->group.events);
 	return group->has_workspace &&
 	       eptrace_load(&progress->launches_ended) < eptrace_load(&progress->launches_enqueued);
@@ -148,6 +148,7 @@ static void record_call(struct adapted_group *group, const struct launch *launch
 {
 	const uint64_t capture = launch->capture.id;
 	const uint8_t phases = read[PHASES] & EPTRACE_BOTH_PHASES;
+	const uint16_t flags = launch->is_counted ? 0 : group__expect_unprobed(&group->group);
 	const struct eptrace_host_event event = {
 		.kind = EPTRACE_CALL,
 		.flags = may_overlap(group, launch->stream, capture) && phases != EPTRACE_RECV
@@ -180,7 +181,7 @@ static void record_call(struct adapted_group *group, const struct launch *launch
 	group->is_overwritten &= capture != 0;
 	group->has_received |= phases != EPTRACE_SEND;
 	ring__call(group->group.ring, event, capture);
-	eptrace_ring__launch(group->group.ring, &banks, 0);
+	eptrace_ring__launch(group->group.ring, &banks, flags);
 }
 
 static bool is_other_build(struct span library)
@@ -240,6 +241,8 @@ static void begin(struct launch *launch)
 
 	const struct met_kernel met = adapted_group__meet(group, launch);
 
+	launch->phases = read[PHASES] & EPTRACE_BOTH_PHASES ?: EPTRACE_BOTH_PHASES;
+	launch->is_counted = met.is_counted;
 	read[POLLED_BANK] = read[POLLED_BANK] ? read[POLLED_BANK] : met.polled_bank;
 	record_call(group, launch, read);
 }
@@ -269,9 +272,13 @@ void adapter_calls__end(const struct launch *launch, int result, const char *api
 {
 	const struct stream_capture capture = launch->capture;
 
-	if (result && !cuda_error__is_fatal(result))
+	if (result && !cuda_error__is_fatal(result)) {
 		eptrace_ring__call_failed(launch->group->ring, result, api);
-	else if (capture.id)
+		return;
+	}
+	if (!launch->is_counted)
+		group__count_unprobed(launch->group, launch->stream, launch->phases, capture.id);
+	if (capture.id)
 		captured_calls__add(capture.graph, launch->group, capture.id);
 	else
 		group__follow(launch->group, launch->stream);

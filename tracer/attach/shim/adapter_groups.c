@@ -2,8 +2,10 @@
 
 #include "tracer/attach/shim/captured_calls.h"
 #include "tracer/attach/shim/driver.h"
+#include "tracer/attach/shim/settings.h"
 #include "tracer/ring/session.h"
 
+#include <errno.h>
 #include <inttypes.h>
 #include <stdio.h>
 #include <sys/param.h>
@@ -66,7 +68,7 @@ static void open_group(struct adapted_group *group, const struct launch *launch)
 	}
 	group->allocation = allocation_of(group->key);
 	group->group.ends_are_counted = true;
-	if (!block->site_count || !lanes)
+	if (!block->site_count || !site_block__counts_calls(block) || !lanes)
 		group->group.probes = PROBES_NONE;
 	if (!group__open(&group->group, (struct eptrace_ring_opts){
 						.size = sizeof(struct eptrace_ring_opts),
@@ -274,6 +276,48 @@ void adapted_group__distrust_slots(struct adapted_group *group)
 	}
 }
 
+static void explain_missing_probes(const struct site_block *block, int err)
+{
+	if (err == -ENOENT)
+		SAY_ONCE_A_JOB(
+			"no device events from a kernel of %.*s: 'eptrace nvcc' has not probed it",
+			SPAN(block->library));
+	else if (err)
+		SAY_ONCE_A_JOB("no device events from a kernel of %.*s: cannot bind its probes: %s",
+			       SPAN(block->library),
+			       err == -ENOSPC ? "too many groups" : strerror(-err));
+}
+
+/* Returns whether all of the kernel's waits will be seen, with those of a barrier beside it. */
+static bool bind_long_waits(struct adapted_group *group, const struct launch *launch)
+{
+	const struct site_block *block = launch->kernel.adapted->block;
+
+	if (!site_block__has(block, SITE_WAIT) || !(settings__layers() & ATTACH_DEVICE))
+		return false;
+
+	const uint64_t barrier_key = value(launch, "barrier_key", 0);
+	int err = group__bind_long_waits(&group->group, launch->function, group->key);
+
+	if (!err && barrier_key)
+		err = group__bind_long_waits(&group->group, launch->function, barrier_key);
+	explain_missing_probes(block, err);
+	return !err;
+}
+
+static bool bind_counting_probes(struct adapted_group *group, const struct launch *launch)
+{
+	const struct site_block *block = launch->kernel.adapted->block;
+
+	if (group->group.probes == PROBES_NONE || !site_block__counts_calls(block))
+		return false;
+
+	int err = group__bind_probes(&group->group, launch->function, group->key);
+
+	explain_missing_probes(block, err);
+	return !err;
+}
+
 struct met_kernel adapted_group__meet(struct adapted_group *group, const struct launch *launch)
 {
 	struct met_kernel met = { .kernel = launch->kernel.adapted };
@@ -290,11 +334,9 @@ struct met_kernel adapted_group__meet(struct adapted_group *group, const struct 
 		  (struct site_signals){ span__of(""), block->discipline, block->at_least });
 	for (size_t i = 0; i < block->more_signal_count; i++)
 		add_slots(group, launch, block->more_signals[i]);
-	if (group->group.probes != PROBES_NONE &&
-	    group__bind_probes(&group->group, launch->function, group->key))
-		SAY_ONCE_A_JOB(
-			"no device events: a kernel of %.*s was not compiled by 'eptrace nvcc'",
-			SPAN(block->library));
+	met.is_counted = bind_counting_probes(group, launch);
+	group->has_unseen_waits |= !bind_long_waits(group, launch);
+	group->group.ring->header->long_waits.sees_all = !group->has_unseen_waits;
 
 	struct met_kernel *kept = ARRAY_PUSH(group->kernels);
 

@@ -14,6 +14,7 @@ enum { MAX_PENDING_HOOKS = 8 };
 struct met_kernel {
 	const struct adapted_kernel *kernel;
 	uint64_t polled_bank; /* where there is only one, and it takes a load to find it; or 0 */
+	bool is_counted;      /* by its probes */
 };
 
 struct adapted_group {
@@ -23,8 +24,9 @@ struct adapted_group {
 	uint64_t key;
 	uint32_t rank;
 	bool is_closed;
-	bool has_workspace;  /* a fact says that several users may share it */
-	uint64_t allocation; /* that the key points into, or 0 */
+	bool has_workspace;    /* a fact says that several users may share it */
+	bool has_unseen_waits; /* a kernel lacks the probes of long waits */
+	uint64_t allocation;   /* that the key points into, or 0 */
 	ARRAY_OF(struct met_kernel) kernels;
 	ARRAY_OF(struct eptrace_region) regions;
 

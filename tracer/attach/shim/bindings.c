@@ -7,6 +7,8 @@
 #include "tracer/ring/ring.h"
 
 #include <errno.h>
+#include <inttypes.h>
+#include <stdio.h>
 
 /* Kernels that release 0.1 has compiled have the same table, but know no packed frames. */
 #define UNPACKED_BINDINGS_SYMBOL "eptrace_bindings_v1"
@@ -22,6 +24,26 @@ struct bound {
 /* Ranks that are threads of one process share the tables. */
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static ARRAY_OF(struct bound) all;
+
+static bool has_symbol(void *function, const char *name)
+{
+	struct cuda_thread_state before = cuda_driver__enter(cuda, driver__current_context());
+	uint64_t address;
+	size_t bytes;
+	int result = cuda->cuModuleGetGlobal(&address, &bytes, driver__module_of(function), name);
+
+	cuda_driver__leave(cuda, before);
+	return !result;
+}
+
+static bool is_left_out(void *function)
+{
+	char name[64];
+
+	snprintf(name, sizeof(name), EPTRACE_LEFT_OUT_SYMBOL,
+		 span__hash(span__of(driver__kernel_name(function)), SPAN_HASH_START));
+	return has_symbol(function, name);
+}
 
 static int find_table(struct bound *bound, void *function)
 {
@@ -78,7 +100,9 @@ int bindings__add(const struct eptrace_ring *ring, void *function, uint64_t key,
 			     .packed = packed,
 			     .jitter_seed = settings__jitter_seed(ring->header->rank) },
 	};
-	int err = key <= EPTRACE_KEY_RELEASED ? -ENOENT : find_table(&bound, function);
+	int err = key <= EPTRACE_KEY_RELEASED || is_left_out(function)
+			  ? -ENOENT
+			  : find_table(&bound, function);
 
 	if (err)
 		return err;
@@ -90,14 +114,7 @@ int bindings__add(const struct eptrace_ring *ring, void *function, uint64_t key,
 
 bool bindings__lack_ends(void *function)
 {
-	struct cuda_thread_state before = cuda_driver__enter(cuda, driver__current_context());
-	uint64_t address;
-	size_t bytes;
-	int result = cuda->cuModuleGetGlobal(&address, &bytes, driver__module_of(function),
-					     EPTRACE_START_ONLY_SYMBOL);
-
-	cuda_driver__leave(cuda, before);
-	return !result;
+	return has_symbol(function, EPTRACE_START_ONLY_SYMBOL);
 }
 
 /* The driver does not always tell which library a module went with, so this looks first. */
@@ -107,7 +124,7 @@ static void release(const struct bound *bound)
 	struct eptrace_binding now;
 
 	if (!driver__read(&now, bound->address, sizeof(now)) && now.key == bound->binding.key &&
-	    now.probe.state == bound->binding.probe.state)
+	    now.probe.progress == bound->binding.probe.progress)
 		driver__write(bound->address + offsetof(struct eptrace_binding, key), &released,
 			      sizeof(released));
 }

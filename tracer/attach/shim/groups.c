@@ -3,10 +3,13 @@
 #include "tracer/attach/shim/driver.h"
 #include "tracer/attach/shim/event_marks.h"
 #include "tracer/attach/shim/settings.h"
+#include "tracer/attach/shim/stand_in.h"
+#include "tracer/ring/live.h"
 #include "tracer/ring/ring.h"
 #include "tracer/ring/session.h"
 #include "tracer/ring/shared_signals.h"
 
+#include <errno.h>
 #include <stdio.h>
 
 /* A visit may wait for the driver, so it shares the lock, and calls do not need it. */
@@ -72,22 +75,46 @@ void group__close(struct group *group)
 	eptrace_ring__close(group->ring);
 }
 
-void group__drop_probes(struct group *group)
+static void drop_probes(struct group *group)
 {
 	bindings__release(group->ring);
 	group->probes = PROBES_NONE;
 	note_layers(group);
 }
 
-/* Calls are counted on the device, so a kernel that cannot even count switches off all probes. */
+/* Readies a group in which some kernels have probes and others have none. */
+static void mix_probes(struct group *group)
+{
+	if (group->stand_in)
+		return;
+	group->stand_in = stand_in__load(group->ring);
+	if (group->stand_in) {
+		ring__require(group->ring, EPTRACE_FEATURE_MIXED_PROBES, "kernels without probes");
+		return;
+	}
+	SAY_ONCE_A_JOB("no device events: a kernel without probes cannot be counted");
+	drop_probes(group);
+}
+
+/* No probe has run yet, so nothing else touches the counts. */
+static int catch_up(struct group *group)
+{
+	if (driver__write((uintptr_t)group->ring->probe.state, &group->uncounted,
+			  sizeof(group->uncounted)))
+		drop_probes(group);
+	else
+		mix_probes(group);
+	return group->probes == PROBES_NONE ? -EIO : 0;
+}
+
 int group__bind_probes(struct group *group, void *function, uint64_t key)
 {
 	int err = bindings__add(group->ring, function, key, group->is_packed);
 
-	if (err) {
-		group__drop_probes(group);
+	if (!err && group->probes == PROBES_UNDECIDED && group->uncounted.launches)
+		err = catch_up(group);
+	if (err)
 		return err;
-	}
 	if (bindings__lack_ends(function)) {
 		SAY_ONCE_A_JOB("no device events but the start from %s",
 			       driver__kernel_name(function));
@@ -96,6 +123,48 @@ int group__bind_probes(struct group *group, void *function, uint64_t key)
 	group->probes = PROBES_BOUND;
 	note_layers(group);
 	return 0;
+}
+
+int group__bind_long_waits(struct group *group, void *function, uint64_t key)
+{
+	struct eptrace_header *header = group->ring->header;
+	int err = live_ring__map_for_gpu(group->ring)
+			  ? bindings__add(group->ring, function, key, group->is_packed)
+			  : -EIO;
+
+	if (!err && !header->long_waits.period) {
+		header->long_waits.period = 1;
+		ring__offer(group->ring, EPTRACE_FEATURE_LONG_WAITS);
+	}
+	return err;
+}
+
+uint16_t group__expect_unprobed(struct group *group)
+{
+	if (group->probes == PROBES_BOUND)
+		mix_probes(group);
+	return group->probes == PROBES_NONE ? 0 : EPTRACE_UNPROBED;
+}
+
+/* Where no kernel has probes, nothing is added to the job. A graph could then never be counted. */
+void group__count_unprobed(struct group *group, void *stream, uint8_t phases, bool is_captured)
+{
+	const bool begins_call = phases & EPTRACE_SEND;
+
+	if (group->probes == PROBES_UNDECIDED && !is_captured) {
+		group->uncounted.ticket += (uint64_t)begins_call << EPTRACE_TICKET_SHIFT;
+		group->uncounted.launches++;
+		return;
+	}
+	if (group->probes == PROBES_NONE)
+		return;
+
+	int result = group->stand_in ? stand_in__launch(group->stand_in, stream, begins_call)
+				     : CUDA_NOT_SUPPORTED;
+
+	/* After a fatal error no kernel runs, and the records so far are the evidence. */
+	if (result && !cuda_error__is_fatal(result))
+		drop_probes(group);
 }
 
 void group__add_own_slots(const struct group *group, const struct eptrace_region *region)

@@ -19,6 +19,8 @@ struct group {
 	unsigned layers;       /* those that the ring names as active */
 	bool is_followed;      /* an event has been posted */
 	int fatal_error;       /* as the watcher found it */
+	void *stand_in;	       /* counts the launches that have no probes, once others have */
+	struct eptrace_probe_state uncounted; /* what probes would have counted until then */
 	LIST_ENTRY(group) link;
 };
 
@@ -29,9 +31,16 @@ struct group {
 bool group__open(struct group *group, struct eptrace_ring_opts opts);
 void group__close(struct group *group);
 
-/* Binds the probes in the module of `function`. Returns 0, or a negative errno with none bound. */
+/* These bind the probes of `function`: those that count calls; those of long waits. They return 0
+ * or a negative errno. */
 int group__bind_probes(struct group *group, void *function, uint64_t key);
-void group__drop_probes(struct group *group);
+int group__bind_long_waits(struct group *group, void *function, uint64_t key);
+
+/* Comes before the LAUNCH event of a kernel whose probes are not bound, and returns its flags. */
+uint16_t group__expect_unprobed(struct group *group);
+
+/* Comes once that kernel has gone into `stream`, or into its capture. */
+void group__count_unprobed(struct group *group, void *stream, uint8_t phases, bool is_captured);
 
 /* Adds a region of the group's own slots, which the supervisor is to read at a fault. */
 void group__add_own_slots(const struct group *group, const struct eptrace_region *region);

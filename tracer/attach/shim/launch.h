@@ -18,7 +18,10 @@ struct launch {
 	/* Set by an adapter if this is the kernel that signals in the last call of a group. */
 	struct group *group;
 	enum eptrace_op op;
-	struct stream_capture capture; /* kept by adapter_calls.c */
+	bool is_counted; /* by its probes */
+	/* Kept by adapter_calls.c. */
+	struct stream_capture capture;
+	uint8_t phases;
 };
 
 /* These need `launch->kernel.adapted`, with formulas. They return `otherwise` for what is unknown.

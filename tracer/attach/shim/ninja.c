@@ -12,14 +12,12 @@
 #include "base/file.h"
 #include "base/spawn.h"
 #include "tracer/attach/layers.h"
-#include "tracer/attach/shim/loader.h"
 #include "tracer/attach/shim/settings.h"
 #include "tracer/ptx/jit.h"
 
 #include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
-#include <libgen.h>
 #include <limits.h>
 #include <stdlib.h>
 #include <string.h>
@@ -55,15 +53,6 @@ static bool read_arguments(struct module *module, char **argv)
 	module->name = strrchr(module->folder, '/') + 1;
 	return !file || (span__starts_with(span__of(file), module->folder) &&
 			 !strcmp(file + strlen(module->folder), "/build.ninja"));
-}
-
-static bool is_named(const struct site_files *adapters, const char *name)
-{
-	for (size_t i = 0; i < adapters->ninja_module_count; i++) {
-		if (span__is(adapters->ninja_modules[i], name))
-			return true;
-	}
-	return false;
 }
 
 static int run(char *const *argv, const char *program, int output)
@@ -164,15 +153,12 @@ static bool put_in_place(const struct module *module)
 __attribute__((constructor)) static void build_with_probes(int argc, char **argv)
 {
 	struct module module = { 0 };
-	char shim[PATH_MAX];
 
 	if (argc < 1 || strcmp(program_invocation_short_name, "ninja") != 0 ||
 	    !(settings__layers() & ATTACH_DEVICE) || !read_arguments(&module, argv) ||
-	    !is_named(settings__adapters(), module.name))
+	    !site_files__names_jit(settings__adapters(), JIT_NINJA, module.name))
 		return;
-	snprintf(shim, sizeof(shim), "%s", loader__path_of((const void *)build_with_probes));
-	snprintf(module.wrapper, sizeof(module.wrapper), "%s/../../" PTX_WRAPPER_PATH,
-		 dirname(shim));
+	settings__wrapper_path(module.wrapper, sizeof(module.wrapper));
 	if (!strpbrk(module.wrapper, "'$=\n") && chdir(module.folder) == 0 &&
 	    name_folder(&module) &&
 	    text_file__read(&module.rules, "build.ninja", &(struct error_text){ 0 }) == 0 &&

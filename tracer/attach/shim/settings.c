@@ -72,6 +72,14 @@ uint64_t settings__jitter_seed(uint32_t rank)
 	       0x9e3779b97f4a7c15ULL;
 }
 
+void settings__wrapper_path(char *path, size_t size)
+{
+	char shim[PATH_MAX];
+
+	snprintf(shim, sizeof(shim), "%s", loader__path_of(&adapters));
+	snprintf(path, size, "%s/../../" PTX_WRAPPER_PATH, dirname(shim));
+}
+
 /* `eptrace run` has told of any that is wrong. */
 static void read_adapters(void)
 {

@@ -20,4 +20,7 @@ uint64_t settings__jitter_seed(uint32_t rank);
 
 const struct site_files *settings__adapters(void);
 
+/* That of `eptrace nvcc`, in the tree of this shim. */
+void settings__wrapper_path(char *path, size_t size);
+
 #endif

@@ -42,6 +42,7 @@
 #define EPTRACE_FORMAT_H
 
 #include <eptrace/job_mark.h>
+#include <eptrace/long_waits.h>
 
 #include <assert.h>
 #include <stddef.h>
@@ -250,6 +251,8 @@ enum eptrace_host_flag {
 	EPTRACE_UNORDERED = 8,
 	/* A HANDLE_UPDATE that waits for all ranks, and counts as a launch of the next call. */
 	EPTRACE_COLLECTIVE = 16,
+	/* A LAUNCH whose kernel has no probes, so that no record shows its start. */
+	EPTRACE_UNPROBED = 32,
 };
 
 enum eptrace_layout {
@@ -409,9 +412,11 @@ enum eptrace_header_flag {
 
 /* Bits of header.must_understand. */
 enum eptrace_required_feature {
-	EPTRACE_FEATURE_PROCESS = 1,	 /* the ring is a process's, and belongs to no group */
-	EPTRACE_FEATURE_DISCIPLINES = 2, /* see enum eptrace_discipline */
-	EPTRACE_REQUIRED_FEATURES = EPTRACE_FEATURE_PROCESS | EPTRACE_FEATURE_DISCIPLINES,
+	EPTRACE_FEATURE_PROCESS = 1,	  /* the ring is a process's, and belongs to no group */
+	EPTRACE_FEATURE_DISCIPLINES = 2,  /* see enum eptrace_discipline */
+	EPTRACE_FEATURE_MIXED_PROBES = 4, /* some launches have probes, and some are UNPROBED */
+	EPTRACE_REQUIRED_FEATURES = EPTRACE_FEATURE_PROCESS | EPTRACE_FEATURE_DISCIPLINES |
+				    EPTRACE_FEATURE_MIXED_PROBES,
 };
 
 /* Bits of header.may_ignore. */
@@ -420,6 +425,7 @@ enum eptrace_optional_feature {
 	EPTRACE_FEATURE_SIGNALS = 2,
 	EPTRACE_FEATURE_JOB_MARKS = 4,
 	EPTRACE_FEATURE_CALL_SETTINGS = 8,
+	EPTRACE_FEATURE_LONG_WAITS = 16,
 };
 
 /* What ends up in the file while the job runs. The two halves are cache lines apart. */
@@ -558,6 +564,7 @@ struct eptrace_header {
 	struct eptrace_first_error first_error;
 	struct eptrace_snapshot snapshot;
 	struct eptrace_job_mark job_marks[EPTRACE_MAX_JOB_MARKS];
+	struct eptrace_long_waits long_waits;
 };
 
 static_assert(sizeof(struct eptrace_record) == 32, "a record is two 16-byte stores");
@@ -565,5 +572,6 @@ static_assert(sizeof(struct eptrace_region) == 96, "format 1");
 static_assert(sizeof(struct eptrace_host_event) == 128, "format 1");
 static_assert(sizeof(struct eptrace_progress) == 256, "format 1");
 static_assert(offsetof(struct eptrace_header, job_marks) == 688, "format 1");
+static_assert(offsetof(struct eptrace_header, long_waits) == 944, "format 1");
 
 #endif
