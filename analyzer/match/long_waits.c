@@ -66,10 +66,8 @@ bool long_waits__judge(struct wait wait)
 {
 	const struct rank *receiver = wait.poll.receiver;
 	const struct matcher *matcher = receiver->matcher;
-	bool is_explained = false;
+	bool is_explained = receiver->polls_nothing;
 
-	ARRAY_FOR_EACH (other, matcher->ranks)
-		is_explained |= receiver->polls_nothing && awaits(other, receiver->history->rank);
 	for (uint32_t peer = 0; peer < matcher->incident->rank_count; peer++) {
 		if (!awaits(receiver, peer))
 			continue;

@@ -304,7 +304,7 @@ void long_waits__load(struct rank *rank);
 
 /*
  * Stores a wait for each peer that the rank was polling for. Returns true if one of those had not
- * begun the call, or if the rank was itself polled for, and in no wait.
+ * begun the call, or if the rank is seen to be in no wait.
  */
 bool long_waits__judge(struct wait wait);
 

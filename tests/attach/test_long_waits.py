@@ -52,3 +52,8 @@ def test_a_peer_that_may_have_sent_is_named_and_not_blamed(node, tmp_path, await
     verdict, waits = hang(node, tmp_path, [done, waiter, awaited, done])
     assert (verdict["status"], waits[0]) == ("inconclusive", (1, 2, fate, 0))
     assert "waited for rank" in verdict["summary"]
+
+
+def test_a_hang_in_which_no_rank_polls_is_not_clean(node, tmp_path):
+    verdict, waits = hang(node, tmp_path, [[CALL, STALL, CALL]] * RANKS)
+    assert (verdict["status"], waits) == ("inconclusive", [])

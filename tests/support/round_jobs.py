@@ -30,6 +30,8 @@ class Library:
     variable: str  # names the Python that has it
     healthy: dict  # for a mode and a scenario, the number of groups
     faults: dict  # by a name that its recording, if any, ends in
+    # Each rank compiles its own kernels, and may keep its peers waiting past the hang timeout.
+    compiles: bool = False
 
     def marks(self):
         missing = not os.environ.get(self.variable)
@@ -66,7 +68,8 @@ class Library:
         check_clean(verdict)
         libraries = [each["job"]["library"] for each in verdict["verdicts"]]
         assert libraries.count(self.name) == groups
-        assert "eptrace:" not in run.output
+        said = [line for line in run.output.splitlines() if "eptrace:" in line]
+        assert not [line for line in said if not (self.compiles and " hang " in line)]
 
 
 def check_fault(fault, verdict, dumps):
@@ -124,4 +127,5 @@ HYBRID_EP = Library(
             for mode in ("permuted", "fused")
         },
     },
+    compiles=True,
 )

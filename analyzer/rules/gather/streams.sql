@@ -47,10 +47,13 @@ WITH own AS MATERIALIZED (
             AS unmoved
     FROM ranks r JOIN group_ranks g USING (verdict, rank) JOIN verdicts v ON v.id = r.verdict
     WHERE v.group_id IS NOT NULL AND NOT outdated AND g.process IN (SELECT process FROM marked)),
--- Signal words tell a call from the next one, but not from those that use the same bank.
+-- Signal words tell a call from the next one, but not from those that use the same bank. In a replay
+-- they do not even that, nor do long waits: such a wait is put down to the replay's first call.
 vague AS (
     SELECT own.verdict FROM own JOIN candidates m ON (m.process, ep_group) = (process_id, group_index)
-    WHERE NOT probed AND number > wait + 1),
+    WHERE NOT probed AND number > wait + NOT EXISTS (
+        SELECT 1 FROM calls c WHERE (c.verdict, c.call, c.rank) = (own.verdict, wait, own.rank)
+            AND graph)),
 placed AS (
     SELECT *, verdict IN vague AS is_vague, iif(verdict IN vague, NULL, wait) AS waits_in,
         (SELECT min(call) FROM waits w WHERE (w.verdict, w.peer) = (own.verdict, own.rank)
