@@ -19,6 +19,18 @@ def test_illegal_access():
     assert verdict["waiters"] == [0, 1, 3]
 
 
+@pytest.mark.parametrize(
+    ("name", "case"),
+    [
+        ("tagged-hang", cases.TAGGED_HANG.on("2", "--ranks 2", ranks=(0, 1))),
+        ("late-clean", cases.LATE_CLEAN),
+        ("hog", cases.HOG),
+    ],
+)
+def test_the_reference_librarys_kernel_is_not_taken_for_a_stuck_one(name, case):
+    cases.check_verdict(case, analyze(RECORDED / name), "cuda")
+
+
 def recorded(kind):
     return [RECORDED / f"torch-{kind}", *sorted(RECORDED.glob(f"torch-{kind}-*"))]
 

@@ -24,6 +24,9 @@ TORCHRUN = ["-m", "torch.distributed.run", "--standalone", "--local-addr=127.0.0
 
 def case(prefix, fault, mode, *algorithm, **more):
     strays = fault == "illegal-access"
+    if fault == "skip-step":
+        # A busy machine takes seconds to end a Python, and until then that rank is only late.
+        more["options"] = ("--hang-timeout", "10")
     job = python_job(
         "-".join([prefix, *algorithm, mode, fault]),
         "faulty.py",

@@ -105,6 +105,15 @@ WHERE place NOT IN urgent AND place NOT IN (SELECT waits_in FROM depends WHERE p
     OR moved_on AND enqueued AND 2 * waited_ns < (
         SELECT min(still_ns) FROM holdups WHERE (process, place) = (n.awaited, n.place));
 
+-- A library that reports its own calls launches kernels that look like any others. While one of
+-- its calls is on the stream, the group's ring says more than the names of kernels.
+CREATE TEMP TABLE inside_calls AS
+SELECT process_id AS process FROM ep_progress p
+WHERE NOT EXISTS (SELECT 1 FROM marked WHERE (process, ep_group) = (p.process_id, p.group_index))
+    AND (wait IS NOT NULL OR EXISTS (
+        SELECT 1 FROM calls WHERE (verdict, rank) = (p.verdict, p.rank) AND call > p.ended
+            AND state IN ('enqueued', 'started')));
+
 -- Processes that others wait for, and that only kernels of their own hold up. Another rank's death
 -- may have one dumped before its stream stands; a dump seconds later then shows that it did.
 CREATE TEMP TABLE stuck_kernels AS
@@ -122,6 +131,7 @@ WHERE held AND NOT (p.halted AND (r.error IS NOT NULL OR r.first_reason IS 'deat
     AND (stands OR channel = 'ep' AND r.first_reason = 'peer' AND r.error IS NULL AND NOT moved_on
         AND r.seen_ns > moved_ns + 2e9)
     AND process NOT IN (SELECT process FROM holdups WHERE waits_in IS NOT NULL)
+    AND process NOT IN inside_calls
 GROUP BY process, place HAVING max(h.op IS NULL AND running IS NOT 0);
 
 -- A live rank counts as late only if nothing on its GPU may have kept it.

@@ -17,10 +17,15 @@ WITH sightings AS MATERIALIZED (
     SELECT verdict, rank, max(time_ns) FILTER (WHERE process = 'alive') AS alive_ns,
         max(notes GLOB 'thread *) state T, *') AS stopped,
         min(time_ns) FILTER (WHERE reason = 'sigterm') AS told_ns,
+        min(time_ns) FILTER (WHERE reason = 'sigterm' AND process <> 'exited') AS interrupted_ns,
         min(time_ns) FILTER (WHERE reason IN ('hang', 'timeout')) AS dumped_ns
     FROM dumps GROUP BY verdict, rank),
 named AS (
-    SELECT r.*, v.run_id, v.incident, alive_ns, stopped, told_ns,
+    SELECT r.*, v.run_id, v.incident, alive_ns, stopped,
+        -- The driver takes seconds to let a process go, so a signal may find one that has long exited.
+        iif((r.process, r.exit_code) = ('exited', 0) AND r.gone_ns + 0.5e9 <
+            min(min(interrupted_ns, coalesce(r.gone_ns, 9e18))) OVER (PARTITION BY v.run_id, r.host),
+            NULL, told_ns) AS told_ns,
         coalesce(r.process_token, json_array(r.host, r.pid)) AS token,
         r.host_offset_ns - r.device_offset_ns AS device_to_host_ns,
         -- When it hung or gave up on a wait. Error 719 is the trap that ends one.

@@ -285,6 +285,36 @@ static void a_rank_that_ends_normally_too_soon_is_a_desync(void **state)
 	streams__expect(*state, "rank-desync [2] likely", "all-reduce 2");
 }
 
+/* The odd rank exits as the hang is dumped, and its last dump comes seconds after the signal. */
+static void exit_and_be_stopped(void **state, uint64_t signal_after_ns)
+{
+	struct scene *scene = play(state, "all-reduce*", "");
+	struct eptrace_snapshot let_go = ended(1, EPTRACE_ON_SIGTERM, 0);
+
+	for (uint32_t rank = 0; rank < 4; rank++) {
+		eptrace_ring__set_fact(scene->actors[rank].process_ring, "host", "node3");
+		scene->actors[rank].clock_ns = scene->actors[3].clock_ns;
+	}
+	hang(scene, ALL_RANKS);
+	scene__pass(scene, signal_after_ns);
+	scene__save(scene, ~ODD, ended(1, EPTRACE_ON_SIGTERM, 15));
+	scene__pass(scene, 3 * SECOND_NS);
+	let_go.gone_ns = 3 * SECOND_NS + signal_after_ns;
+	scene__save(scene, ODD, let_go);
+}
+
+static void so_is_one_that_the_signal_finds_long_exited(void **state)
+{
+	exit_and_be_stopped(state, SECOND_NS);
+	streams__expect(*state, "rank-desync [2] likely", "all-reduce 2");
+}
+
+static void one_that_exits_on_the_signal_was_late(void **state)
+{
+	exit_and_be_stopped(state, SECOND_NS / 10);
+	streams__expect(*state, "late-rank [2] proven", "all-reduce 2");
+}
+
 static void a_long_kernel_on_all_ranks_that_ends_is_clean(void **state)
 {
 	hang(play(state, "spin* all-reduce", "spin* all-reduce"), ALL_RANKS);
@@ -361,6 +391,8 @@ int main(void)
 		SCENE_TEST(a_killed_rank_is_dead),
 		SCENE_TEST(so_is_one_that_was_killed_inside_the_collective),
 		SCENE_TEST(a_rank_that_ends_normally_too_soon_is_a_desync),
+		SCENE_TEST(so_is_one_that_the_signal_finds_long_exited),
+		SCENE_TEST(one_that_exits_on_the_signal_was_late),
 		SCENE_TEST(a_long_kernel_on_all_ranks_that_ends_is_clean),
 		SCENE_TEST(so_is_one_that_ends_a_little_later_on_one_rank),
 		SCENE_TEST(a_long_compile_on_one_rank_is_clean),
