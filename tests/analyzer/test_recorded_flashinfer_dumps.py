@@ -2,7 +2,7 @@
 
 import pytest
 
-from flashinfer_jobs import ONE_SIDED, TWO_SIDED, check_fault
+from flashinfer_jobs import ONE_SIDED, SENTINEL, TWO_SIDED, check_fault
 from forged_dumps import Forged, unpack_recorded
 from pytorch_jobs import check_clean
 from support import RECORDED, analyze, query
@@ -14,6 +14,10 @@ FAULTS = {
     "timeout": (ONE_SIDED["stall-in-round"], "proven"),
     "two-sided-stall": (TWO_SIDED["stall"], "proven"),
     "sentinel-stall": (ONE_SIDED["stall"], "likely"),
+    "two-sided-waits": (TWO_SIDED["stall-in-round"], "proven"),
+    "sentinel-waits": (SENTINEL["stall-in-round"], "likely"),
+    "two-sided-long-kernel": (TWO_SIDED["long-kernel-in-graph"], "likely"),
+    "sentinel-long-kernel": (SENTINEL["long-kernel-in-graph"], "likely"),
     "interleaved": (ONE_SIDED["interleaved"], "proven"),
     "two-streams": (ONE_SIDED["two-streams"], "likely"),
 }
@@ -30,7 +34,9 @@ def test_a_fault_is_named(name):
     assert verdict["root_cause"]["confidence"] == FAULTS[name][1]
 
 
-@pytest.mark.parametrize("name", ["stall", "stall-unprobed", "two-sided-stall"])
+@pytest.mark.parametrize(
+    "name", ["stall", "stall-unprobed", "two-sided-stall", "two-sided-waits", "sentinel-waits"]
+)
 def test_the_words_or_probes_name_the_awaited_rank(name):
     waits = query(dumps(name), "SELECT DISTINCT rank, peer, fate FROM waits ORDER BY rank")
     assert waits == [{"rank": rank, "peer": 3, "fate": "unsent"} for rank in range(3)]

@@ -11,6 +11,8 @@ FAULTS = {
     "mscclpp-ep-combine-stall": MSCCLPP_EP.faults["combine-stall"],
     "mscclpp-ep-long-kernel": MSCCLPP_EP.faults["long-kernel"],
     "mscclpp-ep-fewer-replays": MSCCLPP_EP.faults["fewer-replays"],
+    "mscclpp-ep-pool-stall": MSCCLPP_EP.faults["pool-stall"],
+    "hybrid-ep-long-kernel": HYBRID_EP.faults["long-kernel-in-fused-graph"],
     "hybrid-ep-stall": HYBRID_EP.faults["stall"],
     "hybrid-ep-barrier-stall": HYBRID_EP.faults["combine-stall"],
     "hybrid-ep-routing-stall": HYBRID_EP.faults["routing-stall"],

@@ -132,7 +132,10 @@ def test_recorded(folder, expected, cuda_error):
 
 @pytest.mark.parametrize(
     ("name", "call", "peer"),
-    [("ht", 5, None), ("pull", 5, None), ("start-only", 4, None), ("nvlink", 4, 1), ("gin", 4, 1)],
+    [
+        *[("ht", 5, None), ("pull", 5, None), ("start-only", 4, None), ("mixed-dispatch", 5, None)],
+        *[("nvlink", 4, 1), ("gin", 4, 1), ("pull-waits", 5, 1), ("mixed", 4, 1)],
+    ],
 )
 def test_recorded_stall(name, call, peer):
     dumps = RECORDED / f"nccl-ep-{name}-stall"
@@ -150,3 +153,11 @@ def test_recorded_probes_saw_every_pair_of_ranks_signal(tmp_path, name):
     kinds = {kind for (kind,) in query(dumps, "SELECT kind FROM events")}
     assert kinds >= {"DISP_START", "CLEAN_DONE", "CNT_SENT", "FLAG_GOT", "COMB_END"}
     assert ("READ_BEGIN" in kinds) == ("nvlink" not in name)
+
+
+def test_recorded_probes_go_on_beside_a_kernel_without_any():
+    dumps = RECORDED / "nccl-ep-mixed-clean"
+    assert cause_of(analyze(dumps)) == "clean"
+    sql = """SELECT op, count(DISTINCT rank * 4 + peer) AS pairs
+        FROM matches JOIN calls USING (verdict, rank, call) WHERE outcome = 'ok' GROUP BY op"""
+    assert support.query(dumps, sql) == [{"op": "combine", "pairs": 16}]
