@@ -5,6 +5,7 @@
 #include <dlfcn.h>
 #include <errno.h>
 #include <fcntl.h>
+#include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -20,6 +21,7 @@ static const struct mock_kernel mark_kernel = { .name = "eptrace_mark" };
 static const struct mock_kernel *unloaded;
 static _Atomic bool stalls;
 static _Atomic int sticky_error;
+static _Atomic bool next_event_is_slow;
 static uint64_t captures;
 static _Thread_local int capture_mode;
 
@@ -56,6 +58,17 @@ void mock_cuda__stall(void)
 void mock_cuda__fail(int error)
 {
 	sticky_error = error;
+}
+
+void mock_cuda__slow_down_next_event(void)
+{
+	next_event_is_slow = true;
+}
+
+void mock_cuda__await_slow_event(void)
+{
+	while (next_event_is_slow)
+		usleep(1000);
 }
 
 static void require_no_capture(void *handle)
@@ -168,12 +181,15 @@ SUCCEEDS(cuStreamEndCapture, (void *stream, void **graph),
 /* An event is the kernel that it lies behind for good, or NULL. */
 typedef const struct mock_kernel *_Atomic mock_event;
 
-SUCCEEDS(cuEventCreate, (mock_event * *event, unsigned flags), *event = calloc(1, sizeof(**event)))
+SUCCEEDS(cuEventCreate, (mock_event * *event, unsigned flags), *event = calloc(1, sizeof(**event));
+	 if (atomic_exchange(&next_event_is_slow, false)) usleep(MOCK_SLOW_EVENT_US))
 SUCCEEDS(cuEventDestroy_v2, (void *event), free(event))
 SUCCEEDS(cuEventRecord, (mock_event * event, void *stream), require_no_capture(stream),
 	 *event = mock_stream__of(stream)->stalled_in)
+/* A null event stands for one that was recorded in the default stream's capture. */
 SUCCEEDS(cuStreamWaitEvent, (void *stream, mock_event *event, unsigned flags),
-	 if (runs_now(stream)) mock_stream__of(stream)->stalled_in = *event)
+	 if (!event) mock_stream__of(stream)->capture = streams[0].capture;
+	 else if (runs_now(stream)) mock_stream__of(stream)->stalled_in = *event)
 
 SUCCEEDS(cuMemAlloc_v2, (void **memory, size_t bytes), *memory = malloc(bytes))
 SUCCEEDS(cuMemFree_v2, (void *memory), free(memory))

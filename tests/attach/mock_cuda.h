@@ -9,7 +9,7 @@
 
 #include <stdbool.h>
 
-enum { MOCK_MAX_PARAMETERS = 40, MOCK_MAX_NODES = 64 };
+enum { MOCK_MAX_PARAMETERS = 40, MOCK_MAX_NODES = 64, MOCK_SLOW_EVENT_US = 200000 };
 
 /* Its address stands for the function and for its module. */
 struct mock_kernel {
@@ -50,6 +50,10 @@ int cuLaunchKernelEx(const struct mock_launch_config *config, const struct mock_
 /* No kernel that runs from now on ends. */
 void mock_cuda__stall(void);
 void mock_cuda__fail(int error);
+
+/* The thread that next makes an event is held up in the driver. The second waits until one is. */
+void mock_cuda__slow_down_next_event(void);
+void mock_cuda__await_slow_event(void);
 
 #pragma GCC visibility pop
 

@@ -287,6 +287,7 @@ static const struct {
 	{ "group", switch_group },
 	{ "copy", load_second_copy },
 	{ "[", mock_runtime__begin_capture },
+	{ "[joined", mock_runtime__join_capture },
 	{ "]", mock_runtime__instantiate_clone },
 	{ "]child", mock_runtime__instantiate_as_child },
 	{ "]update", mock_runtime__update },

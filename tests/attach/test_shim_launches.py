@@ -51,6 +51,13 @@ def test_a_replay_shows_its_kernels_and_a_capture_nothing(node, graph):
     assert names(node) == ["grouped_gemm", "linked_kernel"]
 
 
+def test_no_mark_lands_in_a_stream_that_has_joined_a_capture(node):
+    job = MockJob(node)
+    job.run("gemm sync [joined linked ] replay")
+    assert names(node) == ["grouped_gemm", "grouped_gemm", "linked_kernel"]
+    assert job.messages == []
+
+
 def test_an_update_changes_only_later_replays(node):
     MockJob(node).run("[ gemm ] stall replay [ linked ]update replay")
     assert names(node) == ["grouped_gemm", "linked_kernel"]

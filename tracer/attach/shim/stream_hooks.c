@@ -20,6 +20,11 @@ STREAM_HOOK(cuEventRecordWithFlags, (void *event, void *stream, unsigned flags),
 
 STREAM_HOOK(cuStreamWaitEvent, (void *stream, void *event, unsigned flags), (stream, event, flags))
 {
+	/* The stream may join a capture here, which a mark that is still under way would spoil. */
+	if (streams__may_capture()) {
+		streams__hold(OR_DEFAULT(stream));
+		streams__release(0);
+	}
 	stream_order__wait_for_event(OR_DEFAULT(stream), event);
 	return next(stream, event, flags);
 }
