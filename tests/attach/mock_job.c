@@ -275,6 +275,16 @@ static void output_wrong(void)
 	eptrace__output_checked(false);
 }
 
+static void join_capture_while_marked(void)
+{
+	mock_runtime__switch_stream();
+	mock_cuda__slow_down_next_event();
+	launch_gemm();
+	mock_cuda__await_slow_event();
+	mock_runtime__join_capture();
+	usleep(2 * MOCK_SLOW_EVENT_US);
+}
+
 static void quit(void)
 {
 	exit(EXIT_SUCCESS);
@@ -287,7 +297,7 @@ static const struct {
 	{ "group", switch_group },
 	{ "copy", load_second_copy },
 	{ "[", mock_runtime__begin_capture },
-	{ "[joined", mock_runtime__join_capture },
+	{ "[joined", join_capture_while_marked },
 	{ "]", mock_runtime__instantiate_clone },
 	{ "]child", mock_runtime__instantiate_as_child },
 	{ "]update", mock_runtime__update },

@@ -75,14 +75,9 @@ void mock_runtime__begin_capture(void)
 
 void mock_runtime__join_capture(void)
 {
-	mock_cuda__slow_down_next_event();
-	stream = OTHER_STREAM;
-	mock_runtime__launch(last_kernel, NULL);
-	mock_cuda__await_slow_event();
 	stream = NULL;
 	mock_runtime__begin_capture();
 	DRIVER(cuStreamWaitEvent, OTHER_STREAM, NULL);
-	usleep(2 * MOCK_SLOW_EVENT_US);
 }
 
 bool mock_runtime__is_capturing(void)

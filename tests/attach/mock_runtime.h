@@ -24,7 +24,7 @@ void mock_runtime__unload_module(void);
 void mock_runtime__begin_capture(void);
 bool mock_runtime__is_capturing(void);
 
-/* Repeats the last launch in the other stream, which joins a capture while it is being marked. */
+/* Begins a capture in the default stream, which the other one joins. */
 void mock_runtime__join_capture(void);
 
 /* These end the capture, and leave nothing but the executable. */
