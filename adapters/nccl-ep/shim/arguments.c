@@ -81,15 +81,12 @@ static bool find_fields(const struct traced_group *group, struct known_kernel *k
 	return kernel->fitted->can_start;
 }
 
-static void explain_missing_probes(void *function, int err)
+static void explain_missing_probes(void *function)
 {
 	const char *name = driver__kernel_name(function);
 	const char *cache = getenv("NCCL_EP_JIT_CACHE_DIR");
 
-	if (err != -ENOENT)
-		SAY_ONCE_A_JOB("no device events from %s: cannot bind its probes: %s", name,
-			       err == -ENOSPC ? "too many groups" : strerror(-err));
-	else if (span__starts_with(span__of(name), "nccl_ep_jit_"))
+	if (span__starts_with(span__of(name), "nccl_ep_jit_"))
 		SAY_ONCE_A_JOB(
 			"no device events from %s: it was compiled without probes; see %s/*/compile.log",
 			name, cache ? cache : "NCCL_EP_JIT_CACHE_DIR");
@@ -109,10 +106,10 @@ static bool bind_probes(struct traced_group *group, const struct launch *launch)
 	const bool is_first = group->base.probes == PROBES_UNDECIDED;
 	int err = group__bind_probes(&group->base, launch->function, key);
 
-	if (err) {
-		explain_missing_probes(launch->function, err);
+	if (err == -ENOENT)
+		explain_missing_probes(launch->function);
+	if (err)
 		return false;
-	}
 	if (site_block__has(launch->kernel.adapted->block, SITE_WAIT))
 		(void)group__bind_long_waits(&group->base, launch->function, key);
 	if (is_first && group->buffer.described && group->buffer.is_real)

@@ -282,10 +282,6 @@ static void explain_missing_probes(const struct site_block *block, int err)
 		SAY_ONCE_A_JOB(
 			"no device events from a kernel of %.*s: 'eptrace nvcc' has not probed it",
 			SPAN(block->library));
-	else if (err)
-		SAY_ONCE_A_JOB("no device events from a kernel of %.*s: cannot bind its probes: %s",
-			       SPAN(block->library),
-			       err == -ENOSPC ? "too many groups" : strerror(-err));
 }
 
 /* Returns whether all of the kernel's waits will be seen, with those of a barrier beside it. */

@@ -11,6 +11,7 @@
 
 #include <errno.h>
 #include <stdio.h>
+#include <string.h>
 
 /* A visit may wait for the driver, so it shares the lock, and calls do not need it. */
 static pthread_rwlock_t lock = PTHREAD_RWLOCK_INITIALIZER;
@@ -107,6 +108,16 @@ static int catch_up(struct group *group)
 	return group->probes == PROBES_NONE ? -EIO : 0;
 }
 
+/* Only the adapter knows why a kernel has no probes. */
+static int say_unbound(void *function, int err)
+{
+	if (err && err != -ENOENT)
+		SAY_ONCE_A_JOB("no device events from %s: cannot bind its probes: %s",
+			       driver__kernel_name(function),
+			       err == -ENOSPC ? "too many groups" : strerror(-err));
+	return err;
+}
+
 int group__bind_probes(struct group *group, void *function, uint64_t key)
 {
 	int err = bindings__add(group->ring, function, key, group->is_packed);
@@ -114,7 +125,7 @@ int group__bind_probes(struct group *group, void *function, uint64_t key)
 	if (!err && group->probes == PROBES_UNDECIDED && group->uncounted.launches)
 		err = catch_up(group);
 	if (err)
-		return err;
+		return say_unbound(function, err);
 	if (bindings__lack_ends(function)) {
 		SAY_ONCE_A_JOB("no device events but the start from %s",
 			       driver__kernel_name(function));
@@ -136,7 +147,7 @@ int group__bind_long_waits(struct group *group, void *function, uint64_t key)
 		header->long_waits.period = 1;
 		ring__offer(group->ring, EPTRACE_FEATURE_LONG_WAITS);
 	}
-	return err;
+	return say_unbound(function, err);
 }
 
 uint16_t group__expect_unprobed(struct group *group)

@@ -31,8 +31,8 @@ struct group {
 bool group__open(struct group *group, struct eptrace_ring_opts opts);
 void group__close(struct group *group);
 
-/* These bind the probes of `function`: those that count calls; those of long waits. They return 0
- * or a negative errno. */
+/* These bind the probes of `function`: those that count calls; those of long waits. They return 0,
+ * -ENOENT if it has none, or another negative errno, which they have told the user of. */
 int group__bind_probes(struct group *group, void *function, uint64_t key);
 int group__bind_long_waits(struct group *group, void *function, uint64_t key);
 
