@@ -163,7 +163,8 @@ SUCCEEDS(cuCtxGetDevice, (int *device), *device = 0)
 SUCCEEDS(cuStreamCreate, (uintptr_t * stream, unsigned flags), *stream = STREAMS - 1)
 SUCCEEDS(cuStreamDestroy_v2, (void *stream), )
 SUCCEEDS(cuStreamGetCtx, (void *stream, void **context), *context = CONTEXT)
-SUCCEEDS(cuStreamGetFlags, (void *stream, unsigned *flags), *flags = 0)
+SUCCEEDS(cuStreamGetFlags, (void *stream, unsigned *flags), require_no_capture(stream),
+	 *flags = stream == MOCK_NON_BLOCKING_STREAM ? CUDA_STREAM_NON_BLOCKING : 0)
 SUCCEEDS(cuStreamWriteValue32_v2, (void *stream, uint32_t *word, uint32_t value, unsigned flags),
 	 if (runs_now(stream)) __atomic_store_n(word, value, __ATOMIC_RELAXED))
 SUCCEEDS(cuStreamWriteValue64_v2, (void *stream, uint64_t *word, uint64_t value, unsigned flags),

@@ -9,6 +9,8 @@
 
 #include <stdbool.h>
 
+#define MOCK_NON_BLOCKING_STREAM ((void *)5)
+
 enum { MOCK_MAX_PARAMETERS = 40, MOCK_MAX_NODES = 64, MOCK_SLOW_EVENT_US = 200000 };
 
 /* Its address stands for the function and for its module. */

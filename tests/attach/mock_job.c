@@ -275,12 +275,18 @@ static void output_wrong(void)
 	eptrace__output_checked(false);
 }
 
-static void join_capture_while_marked(void)
+/* Returns while the shim's marker is putting a mark behind the kernel. */
+static void launch_and_await_marker(void)
 {
-	mock_runtime__switch_stream();
 	mock_cuda__slow_down_next_event();
 	launch_gemm();
 	mock_cuda__await_slow_event();
+}
+
+static void join_capture_while_marked(void)
+{
+	mock_runtime__switch_stream();
+	launch_and_await_marker();
 	mock_runtime__join_capture();
 	usleep(2 * MOCK_SLOW_EVENT_US);
 }
@@ -298,6 +304,8 @@ static const struct {
 	{ "copy", load_second_copy },
 	{ "[", mock_runtime__begin_capture },
 	{ "[joined", join_capture_while_marked },
+	{ "[aside]", mock_runtime__capture_aside },
+	{ "marked-gemm", launch_and_await_marker },
 	{ "]", mock_runtime__instantiate_clone },
 	{ "]child", mock_runtime__instantiate_as_child },
 	{ "]update", mock_runtime__update },

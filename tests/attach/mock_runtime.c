@@ -80,6 +80,16 @@ void mock_runtime__join_capture(void)
 	DRIVER(cuStreamWaitEvent, OTHER_STREAM, NULL);
 }
 
+void mock_runtime__capture_aside(void)
+{
+	void *graph = NULL;
+
+	DRIVER(cuStreamBeginCapture, MOCK_NON_BLOCKING_STREAM);
+	DRIVER(cuStreamDestroy, MOCK_NON_BLOCKING_STREAM);
+	DRIVER(cuStreamEndCapture, MOCK_NON_BLOCKING_STREAM, (void *)&graph);
+	DRIVER(cuGraphDestroy, graph);
+}
+
 bool mock_runtime__is_capturing(void)
 {
 	return capturing;

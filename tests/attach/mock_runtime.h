@@ -27,6 +27,9 @@ bool mock_runtime__is_capturing(void);
 /* Begins a capture in the default stream, which the other one joins. */
 void mock_runtime__join_capture(void);
 
+/* Captures in a non-blocking stream, and destroys it meanwhile, as NCCL does with its own. */
+void mock_runtime__capture_aside(void);
+
 /* These end the capture, and leave nothing but the executable. */
 void mock_runtime__instantiate_clone(void);
 void mock_runtime__instantiate_as_child(void);

@@ -36,6 +36,7 @@ def run(node, ranks, steps, **environment):
         pytest.param(4, IN_EQUAL_PIECES, id="one short graph twice for a long one"),
         pytest.param(4, f"{IN_EQUAL_PIECES} 0:again again", id="the same for two steps"),
         pytest.param(4, "dA 2:stream=4 cA", id="another stream once the call has ended"),
+        pytest.param(4, "stream=5 dA [ stream=1 cA stream=5 ]", id="the last stream now captures"),
         pytest.param(16, "dA cA id ic clean [ dA cA ] id ic clean dA cA", id="SGLang's two modes"),
         pytest.param(16, "low_latency_mode=0 id id ic ic", id="Megatron between nodes"),
     ],

@@ -58,6 +58,14 @@ def test_no_mark_lands_in_a_stream_that_has_joined_a_capture(node):
     assert job.messages == []
 
 
+@pytest.mark.parametrize("stream", ["", "stream"])
+def test_a_mark_in_flight_spoils_no_capture_in_another_stream(node, stream):
+    job = MockJob(node)
+    job.run(f"{stream} marked-gemm [aside]")
+    assert names(node) == ["grouped_gemm"]
+    assert job.messages == []
+
+
 def test_an_update_changes_only_later_replays(node):
     MockJob(node).run("[ gemm ] stall replay [ linked ]update replay")
     assert names(node) == ["grouped_gemm", "linked_kernel"]

@@ -46,6 +46,13 @@ struct stream_capture driver__capture(void *stream)
 	return capture;
 }
 
+bool driver__is_blocking(void *stream)
+{
+	unsigned flags = 0;
+
+	return cuda->cuStreamGetFlags(stream, &flags) || !(flags & CUDA_STREAM_NON_BLOCKING);
+}
+
 static int copy(void *to_host, const void *from_host, uint64_t device, size_t bytes)
 {
 	struct cuda_thread_state before = cuda_driver__enter(cuda, driver__current_context());

@@ -27,6 +27,9 @@ bool driver__context_lives(void *context, uint64_t id);
 bool driver__is_capturing(void *stream);
 struct stream_capture driver__capture(void *stream);
 
+/* Whether it and the legacy stream wait for each other. To ask this invalidates its capture. */
+bool driver__is_blocking(void *stream);
+
 /* These return a CUresult, wait for nothing but themselves, and are safe during a capture. */
 int driver__read(void *to, uint64_t from, size_t bytes);
 int driver__write(uint64_t to, const void *from, size_t bytes);

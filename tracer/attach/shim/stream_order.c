@@ -39,29 +39,22 @@ static uint64_t *newest_before(const void *stream)
 			  : &((struct behind *)intern__at(&streams, (uint32_t)number))->launch;
 }
 
-static bool waits_for_legacy_stream(void *stream)
-{
-	unsigned flags = 0;
-
-	return cuda->cuStreamGetFlags(stream, &flags) || !(flags & CUDA_STREAM_NON_BLOCKING);
-}
-
 bool stream_order__launch(struct ordered_launch *last, void *stream, uint64_t capture)
 {
 	const struct ordered_launch before = *last;
+	/* By the next launch the stream may be capturing, or gone. */
+	const bool is_blocking = !capture && driver__is_blocking(stream);
 
 	pthread_mutex_lock(&lock);
 
 	uint64_t *newest = newest_before(stream);
 	bool has_waited = *newest >= before.number;
 
-	*last = (struct ordered_launch){ *newest = ++launch_count, stream, capture };
+	*last = (struct ordered_launch){ *newest = ++launch_count, stream, capture, is_blocking };
 	pthread_mutex_unlock(&lock);
-	if (has_waited || capture != before.capture)
-		return true;
-	return !capture && (stream == STREAM_LEGACY ? waits_for_legacy_stream(before.stream)
-			    : before.stream == STREAM_LEGACY ? waits_for_legacy_stream(stream)
-							     : false);
+	return has_waited || capture != before.capture ||
+	       (stream == STREAM_LEGACY && before.is_blocking) ||
+	       (before.stream == STREAM_LEGACY && is_blocking);
 }
 
 static struct recorded_event *entry_of(const void *event)

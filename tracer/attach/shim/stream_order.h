@@ -10,6 +10,7 @@ struct ordered_launch {
 	uint64_t number;
 	void *stream;
 	uint64_t capture;
+	bool is_blocking;
 };
 
 /*

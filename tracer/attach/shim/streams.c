@@ -272,15 +272,12 @@ void streams__mark_end(void *handle)
 		stream__mark_behind(stream, &(struct place){ .position = mark / 2 });
 }
 
-/* The legacy stream takes part in every stream that was not made non-blocking. */
+/* A blocking stream waited for the legacy stream's mark before it began or joined its capture. */
 static bool is_in_the_way(const struct stream *stream, void *handle)
 {
-	unsigned flags = 0;
-
-	if (!handle || stream->handle == handle)
-		return true;
-	cuda->cuStreamGetFlags(handle, &flags);
-	return stream->handle == STREAM_LEGACY && !(flags & CUDA_STREAM_NON_BLOCKING);
+	return !handle || stream->handle == handle ||
+	       (stream->handle == STREAM_LEGACY && !driver__is_capturing(handle) &&
+		driver__is_blocking(handle));
 }
 
 void streams__hold(void *handle)
