@@ -46,11 +46,33 @@ static bool find_own_signal(struct wait *wait)
 	return false;
 }
 
+/* An arrival at a barrier of another discipline is not the awaited signal gone astray. */
+static bool is_other_barrier(const struct poll *poll, const struct send *send)
+{
+	const struct frame *frame = poll->own.step->frame;
+	const struct place place =
+		regions__decode(&poll->sender->history->regions, frame->records + send->cell,
+				frame->call, frame->op);
+
+	return send->kind == EPTRACE_BARRIER_ARRIVE && poll->key && send->key &&
+	       discipline__of(&place) != discipline__of(&poll->place);
+}
+
+static const struct send *signal_to_receiver(const struct poll *poll)
+{
+	const uint32_t receiver = poll->receiver->history->rank;
+	const struct send *send = step__send_from(poll->own.step, receiver, 0);
+
+	while (send && is_other_barrier(poll, send))
+		send = step__send_from(poll->own.step, receiver, (slot_key)send->key + 1);
+	return send;
+}
+
 /* The sender is on record in this call, without the awaited signal. */
 static struct fate fate_in_call(const struct poll *poll)
 {
 	const struct step *step = poll->own.step;
-	const struct send *other = step__send_from(step, poll->receiver->history->rank, 0);
+	const struct send *other = signal_to_receiver(poll);
 	const struct discipline *discipline = discipline__of(&poll->place);
 
 	if (!step->frame->whole || step->frame->sends != step->sends.count)

@@ -49,5 +49,20 @@ def test_no_signal_is_lost_in_a_barrier_that_a_rank_met_in_another_op():
     assert [finding["kind"] for finding in verdict["findings"]] == ["rank-desync"]
 
 
+def test_ranks_that_compiled_past_a_peers_timeout_are_all_late():
+    """Rank 2 gave up in the first barrier. The others passed it, and waited for rank 2's counts.
+
+    Rank 3 then trapped with no record of a timeout. Some of the later dumps are missing.
+    """
+    cause = analyze(dumps("v2-late-start"))["root_cause"]
+    assert (cause["kind"], cause["ranks"]) == ("late-rank", [0, 3])
+
+
+@pytest.mark.parametrize("name", ["v2-late-start", "v2-skipped-combine"])
+def test_an_arrival_at_a_barrier_is_no_count_sent_elsewhere(name):
+    fates = query(dumps(name), "SELECT fate FROM waits WHERE peer IS NOT NULL")
+    assert fates == [{"fate": "unsent"}] * 3
+
+
 def test_banks_that_the_job_wrote_to_blame_no_rank():
     check_dirtied(analyze(dumps("dirtied")))

@@ -69,7 +69,8 @@ WITH running AS (
         AND (a.source = 'log' OR m.first_process <> 'unknown'
             AND a.rank NOT IN (SELECT rank FROM leavers)
             AND (m.first_process <> 'closed' OR m.told_to_stop OR d.after_alarms)
-            AND (m.error IS NULL OR m.gave_up)
+            -- A kernel may trap in a wait without a record of its timeout.
+            AND (m.error IS NULL OR m.gave_up OR m.error = 719 AND m.waited_in AND a.came_late)
             AND (d.rank IS NULL OR d.was_late OR NOT d.before_alarms))),
 placed AS (
     SELECT *, CASE WHEN source = 'log' THEN 'silent'
