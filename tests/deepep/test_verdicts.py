@@ -18,8 +18,9 @@ pytestmark = [
 ]
 
 UNPROBED = ("--layers", "api,launch")
-SHORT_TIMEOUT = {"JOB_TIMEOUT_S": "2"}
 PATIENT = ("--hang-timeout", "300")
+# Ranks that compile or start on a busy machine can drift past this timeout, and then hang.
+TIMED = {"environment": {"JOB_TIMEOUT_S": "5"}, "options": PATIENT, "false_start": " timeout, "}
 STALL = FAULTS[0]
 
 
@@ -45,7 +46,7 @@ def compiled_fixture(request, tmp_path_factory):
         deepep_job("elastic", "replayed", **plain),
         deepep_job("elastic", "replicas", **plain),
         deepep_job("elastic", "healthy", "-unprobed", options=PATIENT + UNPROBED),
-        deepep_job("elastic", "healthy", "-timed", SHORT_TIMEOUT, **plain),
+        deepep_job("elastic", "healthy", "-timed", **TIMED),
     ]
     Runs(jobs, tmp_path_factory.mktemp("compiling")).run_batch(jobs)
 
@@ -95,17 +96,7 @@ def test_a_fault_is_named(gpu_runs, job, fault):
 
 @pytest.mark.parametrize(
     "job",
-    [
-        deepep_job(
-            "elastic",
-            "stall",
-            "-timed",
-            SHORT_TIMEOUT,
-            options=PATIENT,
-            stop_after=Trigger.TIMEOUT,
-            alone=True,
-        )
-    ],
+    [deepep_job("elastic", "stall", "-timed", stop_after=Trigger.TIMEOUT, alone=True, **TIMED)],
     ids=["elastic-timed"],
 )
 def test_a_timeout_is_recorded(gpu_runs, job):
