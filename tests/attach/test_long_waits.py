@@ -7,7 +7,7 @@ from launch_plans import ENVIRONMENT, RANKS, command, hybrid_call
 from support import EPTRACE, analyze, eptrace, query
 from toy_job import node_fixture, wait_until  # noqa: F401
 
-UNNAMED, FOR_EVER = 256, 300
+UNNAMED, FOR_EVER, WRAPPING_CALLS = 256, 300, 200
 CALL, STALL, SLEEP = "call", ["stall"], ["sleep"]
 
 
@@ -38,6 +38,23 @@ def test_a_wait_behind_a_call_that_has_ended_is_a_hang(node, tmp_path):
     verdict, waits = hang(node, tmp_path, [waiter, waiter, late, waiter])
     assert (verdict["root_cause"]["kind"], verdict["root_cause"]["ranks"]) == ("late-rank", [2])
     assert waits == [(rank, 2, "unsent", 1) for rank in (0, 1, 3)]
+
+
+@pytest.mark.parametrize(
+    ("last_steps", "cause", "fate"),
+    [
+        pytest.param([SLEEP], ("late-rank", [2]), "unsent", id="it has not made the call"),
+        pytest.param([CALL, SLEEP], None, "unknown", id="it has ended the call"),
+    ],
+)
+def test_a_wrapped_ring_tells_whether_a_peer_is_late(node, tmp_path, last_steps, cause, fate):
+    earlier = [CALL] * WRAPPING_CALLS + [polls(UNNAMED, 0.1)]
+    waiter = [*earlier, CALL, polls(2)]
+    verdict, waits = hang(node, tmp_path, [waiter, waiter, earlier + last_steps, waiter])
+    root = verdict["root_cause"]
+    assert (root and (root["kind"], root["ranks"])) == cause
+    assert [wait[:3] for wait in waits] == [(rank, 2, fate) for rank in (0, 1, 3)]
+    assert all(dump.host_calls[0].call > 1 for dump in node.dumps() if not dump.of_process)
 
 
 @pytest.mark.parametrize(
