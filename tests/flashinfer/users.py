@@ -145,4 +145,6 @@ class User:
 if __name__ == "__main__":
     names = ("nvlink_one_sided_alltoall", "nvlink_two_sided_alltoall")
     for name in ("moe_alltoall", "comm_alltoall") if HAS_OLD_API else names:
-        getattr(importlib.import_module("flashinfer.jit.comm"), f"gen_{name}_module")().build()
+        module = getattr(importlib.import_module("flashinfer.jit.comm"), f"gen_{name}_module")()
+        # Two ninjas at once damage the log of dependencies, and then every job compiles anew.
+        module.build(need_lock=True)
